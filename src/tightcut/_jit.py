@@ -1,20 +1,26 @@
-"""The decorators that compile kernels, and the only place that touches Numba's options."""
+"""The decorators that compile kernels, and the instructions that they may use beyond Numba's own."""
 
+import hashlib
 import logging
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event
 from numba.extending import intrinsic, overload
 
 from tightcut._arrays import Array
+from tightcut._kernel_cache import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without the runtime (`_nrt`) a kernel cannot allocate, and pays no reference counting on arrays.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# All kernels depend on this file, and Numba would watch only their own.
+_EDITION = hashlib.sha256(Path(__file__).read_bytes()).digest()
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
@@ -38,10 +44,10 @@ event.register("numba:compile", _CompileNotice())
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # no folder is writable
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        keep_on_disk(compiled, _EDITION)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
@@ -70,3 +76,23 @@ def _prefetch(_: Any, array: Any, row: Any) -> Any:
 
 
 overload(prefetch, jit_options=_OPTIONS)(lambda array, row: lambda array, row: _prefetch(array, row))
+
+
+def least(first: Any, second: Any) -> Any:
+    """In a kernel, the smaller of two whole numbers whose difference fits an int64, without a branch."""
+    return np.int64(min(first, second))
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _least(_: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # A plain comparison would be rewritten as LLVM's own minimum, which drops the hint.
+        is_less = builder.icmp_signed("<", builder.sub(*arguments), arguments[0].type(0))
+        choice = builder.select(is_less, *arguments)
+        choice.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return choice
+
+    return numba.int64(numba.int64, numba.int64), generate
+
+
+overload(least, jit_options=_OPTIONS)(lambda first, second: lambda first, second: _least(first, second))

@@ -21,8 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tightcut._arrays import Array
-from tightcut._jit import helper, kernel, prefetch
-from tightcut.flow.branchless import least
+from tightcut._jit import helper, kernel, least, prefetch
 
 FREE = 2**31 - 1  # the depth of a node outside the forest
 MAX_NODES = 2**30

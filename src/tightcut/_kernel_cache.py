@@ -1,0 +1,52 @@
+"""Numba's disk cache, made safe against damaged files, full disks and processes that compile at once."""
+
+import contextlib
+import hashlib
+import pickle
+from typing import Any
+
+from numba.core import caching
+
+
+def keep_on_disk(compiled: Any, edition: bytes) -> None:
+    """Cache a compiled function until its source file or `edition` changes, if any folder is writable."""
+    with contextlib.suppress(RuntimeError, OSError):
+        compiled._cache = _Cache(compiled.py_func, edition)
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    def __init__(self, function: Any, edition: bytes) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), edition
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):  # the kernel works all the same
+            super().save_overload(signature, result)
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]
+    """Whatever cannot be trusted counts as missing, so it is compiled and written again.
+
+    Machine code is sealed with its key, because two processes can give one file name to two signatures.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        code = self._dump(data)
+        super().save(key, (self._seal(key, code), code))
+
+    def load(self, key: Any) -> Any:
+        try:
+            seal, code = super().load(key)
+            return pickle.loads(code) if seal == self._seal(key, code) else None
+        except Exception:  # a damaged pickle can raise anything
+            return None
+
+    def _load_index(self) -> dict[Any, str]:
+        try:
+            return dict(super()._load_index())
+        except Exception:
+            return {}
+
+    def _seal(self, key: Any, code: bytes) -> bytes:
+        return hashlib.sha256(repr((key, self._source_stamp, self._version)).encode() + code).digest()
