@@ -42,12 +42,17 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile a function that Python calls, on first use, and keep the result on disk."""
-    compiled = numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS, **options)(function)
     if not numba.config.DISABLE_JIT:
         keep_on_disk(compiled, _EDITION)
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel, with its helpers, whose float sums the compiler may reorder, so that they vectorise."""
+    return kernel(function, fastmath={"reassoc", "contract"})
 
 
 def helper(function: Function) -> Function:

@@ -97,6 +97,11 @@ class Cells:
             axes.append(replace(axis, cells=axis.cells[start:stop]))
         return Cells(axes, size)
 
+    def within(self, wider: "Cells") -> Box:
+        """Return where these cells are in a grid that only has a wider ring."""
+        starts = (theirs.start - own.start for own, theirs in zip(self.box, wider.box, strict=True))
+        return tuple(slice(start, start + length) for start, length in zip(starts, self.shape, strict=True))
+
     @property
     def covered(self) -> Box:
         """The cells inside the box, counted from the box's corner."""
@@ -206,12 +211,19 @@ def _average(pixels: Array, row_taps: Array, column_taps: Array, cells: Array, o
         if not row_start <= cells[index] < row_start + width:
             row = cells[index] // width
             row_start = row * width
-        column = np.uintp(cells[index] - row_start)
-        for channel in range(pixels.shape[1]):
-            total = 0.0
-            for down in range(row_taps.shape[1]):
-                for across in range(column_taps.shape[1]):
-                    total += pixels[
-                        np.uintp(row_taps[np.uintp(row), down] + column_taps[column, across]), channel
-                    ]
+        rows, columns = row_taps[np.uintp(row)], column_taps[np.uintp(cells[index] - row_start)]
+        if len(out) == 3:  # one look at each pixel
+            first = second = third = np.int32(0)  # these stay whole numbers if the pixels are
+            for down in range(len(rows)):
+                for across in range(len(columns)):
+                    pixel = np.uintp(rows[down] + columns[across])
+                    first, second = first + pixels[pixel, 0], second + pixels[pixel, 1]
+                    third += pixels[pixel, 2]
+            out[0, index], out[1, index], out[2, index] = first / taps, second / taps, third / taps
+            continue
+        for channel in range(len(out)):
+            total = np.int32(0)
+            for down in range(len(rows)):
+                for across in range(len(columns)):
+                    total += pixels[np.uintp(rows[down] + columns[across]), channel]
             out[channel, index] = total / taps

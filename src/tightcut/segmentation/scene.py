@@ -24,8 +24,12 @@ class Scene:
         The grid on which the colour models are learnt.
     coarse_colors, coarse_clear : arrays
         What `look` returns for all of its cells.
+    wide : Cells
+        The same grid with a wider ring.
+    wide_colors, wide_clear : arrays
+        The same for its cells, in its shape.
     ring_colors : array
-        The colours around the box, at the same scale.
+        The colours in that ring.
     rounding : float
         The variance that models need, so as not to take each level of a faint image for a colour.
     detail : float
@@ -52,17 +56,19 @@ class Scene:
             -1, window.shape[-1]
         )
 
-        self.coarse, around = (
+        self.coarse, self.wide = (
             Cells.over(self._shape, self._box, picture.spacing, size, n) for n in (1, ring)
         )
-        inner = self.coarse.means(self._pixels, np.arange(math.prod(self.coarse.shape)))
-        outer = around.means(self._pixels, np.flatnonzero(around.outside))
-        values = np.concatenate([inner, outer], axis=1)
+        values = self.values(self.wide, np.arange(math.prod(self.wide.shape)))
         self._space = ColorSpace.fit(values, picture.has_alpha)
-        self.coarse_colors, self.ring_colors = np.split(self._space.convert(values), [inner.shape[1]], axis=1)
-        self.coarse_colors = np.ascontiguousarray(self.coarse_colors)
         self.rounding = self._space.rounding(values, self._pixels.T)
-        self.coarse_clear = self._clear(inner)
+        colors = self._space.convert(values)
+        self.wide_colors = colors.reshape(-1, *self.wide.shape)
+        self.wide_clear = self._clear(values).reshape(self.wide.shape)
+        self.ring_colors = colors.compress(self.wide.outside.ravel(), axis=1)
+        inner = self.coarse.within(self.wide)
+        self.coarse_colors = np.ascontiguousarray(self.wide_colors[:, *inner]).reshape(len(colors), -1)
+        self.coarse_clear = self.wide_clear[inner].ravel()
 
     def values(self, cells: Cells, chosen: Array) -> Array:
         """Return the mean values of some cells, as (channels, cells)."""
@@ -127,6 +133,8 @@ def _cell_size(shape: Shape, spacing: Array, cells: int) -> float:
 
 def _readable(dtype: np.dtype[np.generic]) -> np.dtype[np.generic]:
     """Return the nearest dtype that kernels can read."""
+    if dtype.itemsize > 4:  # whole numbers too, whose sums could overflow
+        return np.dtype(np.float64)
     if dtype.kind == "f":
-        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+        return np.dtype(np.float32)
     return np.dtype(np.uint8) if dtype.kind == "b" else dtype.newbyteorder("=")

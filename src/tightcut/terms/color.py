@@ -5,15 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from tightcut._arrays import Array
+from tightcut._jit import helper, kernel
 
 _LEVELS = 4095
-_LAB_SCALE = np.array([2, 3, 3], np.float32)  # hue tells objects apart better than lightness does
+_LIGHTNESS_SCALE, _HUE_SCALE = 2, 3  # hue tells objects apart better than lightness does
 _SPAN = 200  # of lightness, once scaled; channels that are not colours get the same
 
 _SRGB = np.arange(_LEVELS + 1) / _LEVELS
 _LINEAR = np.where(_SRGB > 0.04045, ((_SRGB + 0.055) / 1.055) ** 2.4, _SRGB / 12.92).astype(np.float32)
 _TO_XYZ = np.array([[0.4124, 0.3576, 0.1805], [0.2126, 0.7152, 0.0722], [0.0193, 0.1192, 0.9505]])
-_TO_RELATIVE_XYZ = (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32)
+_X, _Y, _Z = map(tuple, (_TO_XYZ / _TO_XYZ.sum(axis=1, keepdims=True)).astype(np.float32))
+_KNEE = np.float32((6 / 29) ** 3)
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class ColorSpace:
 
     low: Array
     span: Array
-    kept: list[int]
+    kept: Array
     is_rgb: bool
 
     @classmethod
@@ -40,19 +42,15 @@ class ColorSpace:
         if has_alpha and np.ptp(values[-1]) > 0:
             kept.append(channels)
             ranges.append(_range(values[-1]))
-        low, high = np.array(ranges).T[:, :, None]
-        return cls(low, np.where(high > low, high - low, 1), kept, is_rgb)
+        low, high = np.array(ranges).T.copy()
+        return cls(low, np.where(high > low, high - low, 1), np.array(kept), is_rgb)
 
     def convert(self, values: Array) -> Array:
         """Return float32 colours of shape (channels, pixels)."""
-        scaled = values[self.kept] - self.low
-        scaled *= _LEVELS / self.span
-        scaled += 0.4871  # not 0.5, where whole-number pixels would land on ties that float error decides
-        levels = np.clip(scaled, 0, _LEVELS, out=scaled).astype(np.intp)
-        colors = levels.astype(np.float32)
-        colors *= np.float32(_SPAN / _LEVELS)
+        colors = np.empty((len(self.kept), values.shape[1]), np.float32)
+        _stretch(values, self.kept, self.low, _LEVELS / self.span, _LINEAR, 3 * self.is_rgb, colors)
         if self.is_rgb:
-            colors[:3] = _scaled_lab(_LINEAR.take(levels[:3]))
+            _to_lab(*colors[:3])
         return colors
 
     def rounding(self, means: Array, pixels: Array) -> float:
@@ -63,7 +61,7 @@ class ColorSpace:
         )
         if min(len(gaps), len(pixel_gaps)) < 4:  # a drawing, whose few levels are all there is
             return 0.0
-        return round(float(min(gaps.min() / self.span[0, 0] * _SPAN / 2, _SPAN / 12)) ** 2, 1)
+        return round(float(min(gaps.min() / self.span[0] * _SPAN / 2, _SPAN / 12)) ** 2, 1)
 
 
 def _range(values: Array) -> tuple[float, float]:
@@ -74,9 +72,36 @@ def _range(values: Array) -> tuple[float, float]:
     return max(values.min(), low - reach), min(values.max(), high + reach)
 
 
-def _scaled_lab(linear: Array) -> tuple[Array, Array, Array]:
-    # No matrix product: BLAS would start threads, and its rounding can depend on how many.
-    xyz = sum(_TO_RELATIVE_XYZ[:, [channel]] * linear[channel] for channel in range(3))
-    knee = np.float32((6 / 29) ** 3)
-    x, y, z = np.cbrt(np.maximum(xyz, knee)) + np.minimum(xyz - knee, 0) * np.float32(841 / 108)
-    return (116 * y - 16) * _LAB_SCALE[0], (x - y) * (500 * _LAB_SCALE[1]), (y - z) * (200 * _LAB_SCALE[2])
+@kernel
+def _stretch(values: Array, kept: Array, low: Array, gain: Array, linear: Array, rgb: int, out: Array) -> None:
+    """Write the first `rgb` channels as linear light, and the others from 0 to `_SPAN`."""
+    for row in range(len(kept)):
+        given, stretched, least, factor = values[kept[row]], out[row], low[row], gain[row]
+        for pixel in range(len(given)):
+            # Not 0.5, where whole-number pixels would land on ties that float error decides.
+            scaled = (given[pixel] - least) * factor + 0.4871
+            scaled = scaled if scaled > 0 else 0.0
+            level = np.int32(scaled if scaled < _LEVELS else _LEVELS)
+            stretched[pixel] = linear[np.uint32(level)] if row < rgb else level * (_SPAN / _LEVELS)
+
+
+@kernel
+def _to_lab(first: Array, second: Array, third: Array) -> None:
+    for pixel in range(len(first)):
+        red, green, blue = first[pixel], second[pixel], third[pixel]
+        x = _compressed(_X[0] * red + _X[1] * green + _X[2] * blue)
+        y = _compressed(_Y[0] * red + _Y[1] * green + _Y[2] * blue)
+        z = _compressed(_Z[0] * red + _Z[1] * green + _Z[2] * blue)
+        first[pixel] = (y - np.float32(16 / 116)) * np.float32(116 * _LIGHTNESS_SCALE)
+        second[pixel] = (x - y) * np.float32(500 * _HUE_SCALE)
+        third[pixel] = (y - z) * np.float32(200 * _HUE_SCALE)
+
+
+@helper
+def _compressed(light: np.float32) -> np.float32:
+    """CIELAB's cube root to within 3e-5, by a fitted start and one step of Newton's: cbrt does not vectorise."""
+    above = light if light > _KNEE else _KNEE
+    root = np.sqrt(above)
+    start = np.float32(0.31811) * root + np.float32(0.7344) * np.sqrt(root) - np.float32(0.04939)
+    cube_root = (start + start + above / (start * start)) * np.float32(1 / 3)
+    return np.float32(cube_root + (light - above) * np.float32(841 / 108))

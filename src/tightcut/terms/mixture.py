@@ -1,12 +1,12 @@
 """Gaussian mixtures of colours. Colours are float32 arrays of shape (channels, pixels)."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import helper, kernel
+from tightcut.terms.clusters import Clusters
 
 _BLOCK = 512  # pixels scored at a time, so that the partial sums stay in the first-level cache
 
@@ -24,17 +24,9 @@ class Mixture:
 
     @classmethod
     def fit(cls, colors: Array, components: int, noise: float) -> "Mixture":
-        """Fit by splitting the widest cluster across its principal axis, again and again.
-
-        This is Orchard and Bouman's quantiser; it needs no random start. The variance `noise` is added
-        to each channel, so that flat colours give no singular model.
-        """
-        channels, count = colors.shape
-        sizes = np.zeros(components, np.int64)
-        means, covariances = np.zeros((components, channels)), np.zeros((components, channels, channels))
-        samples = np.array(colors, np.float32, order="C")
-        found = _split(samples, sizes, means, covariances, np.empty((components, 2 + 2 * channels)))
-        return cls.of(sizes[:found] / count, means[:found], covariances[:found], noise)
+        """Fit to clusters. The variance `noise` is added to each channel, so that no model is singular."""
+        clusters = Clusters(colors, components)
+        return cls.of(clusters.sizes / colors.shape[1], clusters.means, clusters.covariances, noise)
 
     @classmethod
     def of(cls, shares: Array, means: Array, covariances: Array, noise: float) -> "Mixture":
@@ -82,7 +74,9 @@ def _score(
             constant = constants[component]
             for pixel in range(count):
                 own[pixel] = constant
-            for row in range(len(colors)):
+            if len(colors) == 3:  # unrolled, which is twice as fast
+                _add_three(colors, start, means[component], whitening[component], own[:count])
+            for row in range(0 if len(colors) == 3 else len(colors)):
                 for pixel in range(count):
                     along[pixel] = 0
                 for channel in range(row + 1):
@@ -97,6 +91,18 @@ def _score(
 
 
 @helper
+def _add_three(colors: Array, start: int, mean: Array, factors: Array, own: Array) -> None:
+    first, second, third = colors[0][start:], colors[1][start:], colors[2][start:]
+    mean_x, mean_y, mean_z = mean[0], mean[1], mean[2]
+    xx, yx, yy = factors[0, 0], factors[1, 0], factors[1, 1]
+    zx, zy, zz = factors[2, 0], factors[2, 1], factors[2, 2]
+    for pixel in range(len(own)):
+        x, y, z = first[pixel] - mean_x, second[pixel] - mean_y, third[pixel] - mean_z
+        u, v, w = x * xx, x * yx + y * yy, x * zx + y * zy + z * zz
+        own[pixel] += u * u + v * v + w * w
+
+
+@helper
 def _either(first: np.float32, second: np.float32) -> np.float32:
     """-log(exp(-first) + exp(-second)) to within 0.03, by a polynomial, since exp does not vectorise."""
     near = np.float32(1) - abs(first - second) * np.float32(0.0875)
@@ -104,65 +110,3 @@ def _either(first: np.float32, second: np.float32) -> np.float32:
     near *= near
     near *= near
     return (first if first < second else second) - np.float32(0.6931) * near * near
-
-
-@kernel
-def _split(samples: Array, sizes: Array, means: Array, covariances: Array, notes: Array) -> int:
-    """Reorder `samples` into clusters, and return how many.
-
-    `sizes` comes as zeros. A row of `notes` holds a cluster's spread, its first sample, its
-    principal axis, and room for another.
-    """
-    _describe(samples, sizes[0], samples.shape[1], means[0], covariances[0], notes[0])
-    sizes[0] = samples.shape[1]
-    for new in range(1, len(sizes)):
-        widest = 0
-        for cluster in range(new):
-            widest = cluster if notes[cluster, 0] > notes[widest, 0] else widest
-        start = middle = int(notes[widest, 1])
-        stop, axis, mean = start + sizes[widest], notes[widest, 2:], means[widest]
-        for sample in range(start, stop):
-            along = 0.0
-            for channel in range(len(samples)):
-                value = samples[channel, np.uintp(sample)]
-                along += (value - mean[channel]) * axis[channel]
-                samples[channel, np.uintp(sample)] = samples[channel, np.uintp(middle)]
-                samples[channel, np.uintp(middle)] = value
-            middle += along > 0
-        if not start < middle < stop:  # even the widest cluster is one colour
-            return new
-        sizes[widest], sizes[new] = middle - start, stop - middle
-        _describe(samples, start, middle, means[widest], covariances[widest], notes[widest])
-        _describe(samples, middle, stop, means[new], covariances[new], notes[new])
-    return len(sizes)
-
-
-@helper
-def _describe(samples: Array, start: int, stop: int, mean: Array, covariance: Array, note: Array) -> None:
-    channels, count = len(samples), stop - start
-    for row in range(channels):
-        values, total = samples[row][start:stop], 0.0
-        for sample in range(count):
-            total += values[sample]
-        mean[row] = total / count
-        for column in range(row + 1):
-            others, total = samples[column][start:stop], 0.0
-            for sample in range(count):
-                total += (values[sample] - mean[row]) * (others[sample] - mean[column])
-            covariance[row, column] = covariance[column, row] = total / count
-    axis, image = note[2 : 2 + channels], note[2 + channels :]
-    widest, spread = 0, 0.0
-    for row in range(channels):
-        widest = row if covariance[row, row] > covariance[widest, widest] else widest
-    for row in range(channels):
-        axis[row] = row == widest
-    for _ in range(8):  # power iteration
-        spread = 1e-30
-        for row in range(channels):
-            image[row] = 0
-            for column in range(channels):
-                image[row] += covariance[row, column] * axis[column]
-            spread += image[row] * image[row]
-        for row in range(channels):
-            axis[row] = image[row] / math.sqrt(spread)
-    note[0], note[1] = spread, start
