@@ -143,6 +143,16 @@ def test_formats_agree(name, content):
         ("a.json", "{", "not valid JSON"),
         ("a.json", {"images": [{"id": 1}] * 2, "annotations": []}, "two images have the id 1"),
         ("a.xml", "<annotation>" + "<a>" * 5000 + "</a>" * 5000 + "</annotation>", "nested more than"),
+        (
+            "a.json",
+            {"images": [{"id": 1, "width": 4e4, "height": 4e4}], "annotations": []},
+            "image 1: .* pixels",
+        ),
+        (
+            "a.json",
+            {"images": [{"id": 1, "width": 999, "height": 999, "slices": 9999}], "annotations": []},
+            "voxels",
+        ),
         ("a.doc", "", "format is unknown"),
     ],
     ids=lambda value: str(value)[:18],
@@ -164,6 +174,47 @@ def test_a_bad_line_or_file_is_named_and_the_rest_is_read():
         dataset = read_dataset(folder)
         assert (len(list(dataset.objects())), len(dataset.problems)) == (2, 1)
         assert message in dataset.problems[0]
+
+
+@pytest.mark.parametrize(
+    "counts",
+    [
+        [2**62] * 4 + [8000],
+        [[4000, 4000]],
+        [0.5, 8000.5],
+        [10**30],
+        [8001, -1],
+        8000,
+        "Pj7\u00e9",
+        "Pj7~0",
+        "Pj",
+    ],
+    ids=ascii,
+)
+def test_unsound_run_lengths_are_named(counts):
+    content = coco(1)
+    content["annotations"][0]["segmentation"] = {"size": [80, 100], "counts": counts}
+    save("a.json", content)
+    (problem,) = read_dataset("a.json").problems
+    assert problem.startswith("0.png: the segmentation of annotation 1: its run lengths")
+
+
+@pytest.mark.parametrize("score", [float("nan"), 10**400], ids=["NaN", "huge"])
+def test_a_score_that_cannot_be_ranked_is_only_a_field(score):
+    save("a.json", [{"image_id": 0, "bbox": [1, 1, 5, 5], "mask_score": score}])
+    assert read_dataset("a.json").images[0].objects[0].score is None
+
+
+@pytest.mark.parametrize("name", ["a\0.png", "\ud800.png"], ids=ascii)
+def test_a_name_that_no_file_can_have_does_not_stop_the_output(name):
+    save("a.json", [{"file_name": each, "bbox": [1, 1, 5, 5]} for each in (name, "0.png")])
+    for _ in range(2):
+        write_dataset(read_dataset("a.json"), "out")
+        write_dataset(read_dataset("a.json"), "out.json")
+    assert [each["file_name"] for each in load("out.json")["images"]] == [
+        name.translate({0: 0xFFFD, 0xD800: 0xFFFD}),
+        "0.png",
+    ]
 
 
 def test_two_foreign_paths_never_share_an_image():

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import SimpleITK
-from box_sets import CSV, LABELME, YOLO, coco, load, masks_in, photograph, save, tree, truth, write_set
+from box_sets import CSV, LABELME, coco, load, masks_in, photograph, save, tree, truth, write_set
 from PIL import Image
 from running import run_command
 from scan_files import AFFINES, BOX, TRUTH, write_scan
@@ -16,6 +16,7 @@ from scan_files import AFFINES, BOX, TRUTH, write_scan
 import tightcut
 from tightcut.batch.journal import open_journal
 from tightcut.files.annotations.reading import read_dataset
+from tightcut.segmentation import sam2
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
 cut = functools.partial(tightcut.segment_dataset, workers=1)
@@ -128,7 +129,10 @@ def test_two_runs_cannot_share_an_output():
     [
         (["-o", "boxes.json"], "same file as an input"),
         (["-o", "out.png"], "must be a folder"),
-        (["-o", "out.json", "--report", "images/0.png"], "must end in"),
+        (["-o", "out.json", "--report", "images/0.png"], "same file as an input"),
+        (["-o", "out.json", "--report", "look.png"], "must end in"),
+        (["-o", "out.json", "--weights", "images"], "--weights needs --model sam2"),
+        (["-o", "out.json", "--model", "sam2", "--weights", "absent"], "must be a folder"),
         (["-o", "out", "--report", "out/look.html"], "outside the output"),
         (["-o", "out.json", "--margin", "3"], "margin must be"),
     ],
@@ -146,11 +150,24 @@ def _turned(values, orientation):
     Image.fromarray(values).save("images/0.png", exif=exif)
 
 
-def test_boxes_are_on_the_picture_as_shown():
-    _turned(np.rot90(photograph(0)), 6)
-    save("labels/0.txt", YOLO)
-    cut("labels", "out.json")
-    assert near(masks_in("out.json"), truth(0))
+def test_weights_load_once_and_new_ones_are_not_resumed(monkeypatch):
+    loaded = []
+
+    def network(folder):
+        loaded.append(folder)
+        return lambda image, prompt: (image[..., 0] > 128)[None].astype(np.float32)
+
+    monkeypatch.setattr(sam2, "Sam2", network)
+    save("net/config.json", "{}")
+    options = {"model": "sam2", "weights": "net"}
+    with pytest.raises(KeyboardInterrupt):
+        cut("boxes.json", "out.json", progress=stop_after(2), **options)
+    assert loaded == [str(Path("net").absolute())]
+    save("net/config.json", "{ }")
+    assert cut("boxes.json", "out.json", **options).resumed == 0
+    assert near(masks_in("out.json"), np.vstack([truth(n) for n in range(3)]))
+    with pytest.raises(ValueError, match="same file as an input"):
+        cut("boxes.json", "net/config.json", **options)
 
 
 @pytest.mark.parametrize(("orientation", "turns", "told"), [(6, -1, False), (3, 2, True)])

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from photo_files import STORED
 from PIL import ExifTags, Image
 from running import assert_refused, files, run_command
 
@@ -57,33 +58,6 @@ def test_boxes_as_people_type_them(run, box):
 def test_tightness_on_a_box_that_overhangs(run, tightness, reaches):
     run("cut", "photo.png", "--box", "-5,-5,99,99", "--tightness", tightness)
     assert np.asarray(Image.open("photo_mask.png"))[-6:].any() == reaches
-
-
-# How a camera stores an upright picture, for each value of the EXIF tag.
-STORED = {
-    1: lambda a: a,
-    2: np.fliplr,
-    3: lambda a: np.rot90(a, 2),
-    4: np.flipud,
-    5: lambda a: a.swapaxes(0, 1),
-    6: np.rot90,
-    7: lambda a: np.rot90(a, 2).swapaxes(0, 1),
-    8: lambda a: np.rot90(a, -1),
-}
-
-
-@pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
-@pytest.mark.parametrize("orientation", STORED)
-@pytest.mark.parametrize("mode", ["RGB", "L"])
-def test_box_and_mask_follow_the_exif_orientation(run, mode, orientation, suffix):
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = orientation
-    options = {"quality": 100, "subsampling": 0} if suffix == ".jpg" else {}
-    Image.fromarray(STORED[orientation](np.asarray(PHOTO.convert(mode)))).save(
-        f"turned{suffix}", exif=exif, **options
-    )
-    run("cut", f"turned{suffix}", "--box", BOX)
-    assert_is_truth("turned_mask.png")
 
 
 def paletted(indices, colors):
@@ -156,28 +130,14 @@ def test_labels_of_a_photograph(run):
         (Image.fromarray(STROKES), ["s.png", "--overlay", "s.png"], "same file as the strokes"),
         (Image.fromarray(np.where(STROKES, STROKES, 3)), ["s.png", "--labels"], "unmarked must be 0"),
         (paletted(2 - STROKES, [(255, 0, 0), (0, 0, 255), (255, 255, 255)]), ["s.png"], "2 fills 89%"),
+        (Image.fromarray(np.where(STROKES, STROKES, np.float32("nan"))), ["s.tif"], "the values 1, 2, nan"),
+        (Image.fromarray(STROKES * np.float32(1e38)), ["s.tif"], "they must be 0 unmarked"),
         (PHOTO, ["s.png"], "in colour (#143c82, #dc5a28)"),
     ],
 )
 def test_strokes_that_are_unclear_are_refused(run, strokes, arguments, message):
     strokes.save(arguments[0])
     assert_refused(run, ["photo.png", "--scribbles", *arguments], message)
-
-
-@pytest.mark.parametrize(
-    "image",
-    [
-        *(PHOTO.convert(mode) for mode in ("L", "LA", "RGBA", "CMYK", "LAB", "F")),
-        PHOTO.quantize(),
-        Image.fromarray(TRUTH),
-        Image.fromarray((30000 + 200 * TRUTH).astype(np.uint16)),
-    ],
-    ids=lambda image: image.mode,
-)
-def test_every_kind_of_pixel(run, image):
-    image.save("kind.tif")
-    assert run("cut", "kind.tif", "--box", BOX, "--overlay", "look.jpg")[0] == 0
-    assert_is_truth("kind_mask.png")
 
 
 @pytest.mark.parametrize(
@@ -224,14 +184,14 @@ def test_an_overlay_too_wide_for_its_type(run):
 
 def test_a_full_disk_leaves_the_old_files(run, monkeypatch):
     Path("mask.png").write_text("earlier work")
-    before, write, written = files(), Path.write_bytes, []
+    before, written = files(), []
 
-    def fill_up(path, content):
-        written.append(write(path, content[:20] if written else content))
+    def fill_up(descriptor):
+        written.append(descriptor)
         if len(written) == 2:
             raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(Path, "write_bytes", fill_up)
+    monkeypatch.setattr(os, "fsync", fill_up)
     status, _, err = run("cut", "photo.png", "--box", BOX, "-o", "mask.png", "--overlay", "look.png")
     assert (status, err) == (1, "tightcut: error: cannot write look.png: No space left on device\n")
     assert files() == before

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 import tightcut
 from tightcut.files.cutouts import read_colors
+from tightcut.files.images import read_image
 from tightcut.segmentation import matting
 
 # A red disc with a soft rim, on green. It crosses the seams of several tiles.
@@ -161,14 +162,14 @@ ONE_GREY_INK = profile(
 )
 def test_grey_and_cmyk_profiles_become_srgb(tmp_path, mode, color, embedded, expected):
     Image.new(mode, (4, 4), color).save(tmp_path / "photo.tif", icc_profile=embedded)
-    colors, kept = read_colors(tmp_path / "photo.tif")
+    colors, kept = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
     np.testing.assert_allclose(colors[0, 0], expected, atol=1.5)
     assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(kept))
 
 
 def test_a_profile_of_the_wrong_kind_is_dropped(tmp_path):
     Image.fromarray(PHOTO).save(tmp_path / "photo.tif", icc_profile=ONE_GREY_INK)
-    colors, kept = read_colors(tmp_path / "photo.tif")
+    colors, kept = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
     assert kept is None
     np.testing.assert_array_equal(colors, PHOTO)
 

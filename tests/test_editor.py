@@ -149,7 +149,9 @@ def test_the_first_version_of_the_format_opens():
         (lambda text: text[:40], "cannot read the saved work"),
         (lambda text: text.replace('"version":1', '"version":2'), "needs a newer tightcut"),
         (lambda text: text.replace('"masks":{"1":"', '"masks":{"1":"7'), "does not fit"),
-        (lambda text: text.replace("[90,140]", "[140,90]"), "has shape"),
+        (lambda text: text.replace("[90,140]", "[45,280]").replace("[14,72]", "[14,40]"), "has shape"),
+        (lambda text: text.replace('"change":"', '"change":"7'), "a mask of object 1 does not fit"),
+        (lambda text: text.replace("[[14,72],", "[", 1), "a box of object 1 does not fit"),
     ],
 )
 def test_unusable_work_is_named_and_left_alone(change, words):
@@ -263,6 +265,12 @@ def test_a_folder_lists_images_and_series_but_not_its_exports():
     names = [row["name"] for row in User("set").desk.listing()["images"]]
     assert names == ["9.JPG", "10.png", "a.png", "deep/c.png", "series"]
     assert User("set/series").desk.open(About("series"))["shape"] == TRUTH.shape
+
+
+def test_a_series_is_listed_whatever_else_its_folder_holds():
+    write_scan("set/series")
+    Path("set/series/VERSION").write_text("1")
+    assert [row["name"] for row in User("set").desk.listing()["images"]] == ["a.png", "series"]
 
 
 def test_annotations_do_not_lead_out_of_the_images_folder():

@@ -373,7 +373,9 @@ def test_tiff_pages():
     tifffile.imwrite("stack.tif", VALUES[0, :5, :5], append=True, subfiletype=1)
     np.testing.assert_array_equal(read("stack.tif").values, VALUES)
     tifffile.imwrite("stack.tif", VALUES[0, :9, :9], append=True)
-    refused("stack.tif", "it holds 15 series")
+    assert not is_scan(Path("stack.tif"))  # pages of several sizes are a document's
+    with pytest.raises(OSError, match="it holds 15 series"):
+        read_scan(Path("stack.tif"))
     tifffile.imwrite("film.tif", np.stack([VALUES] * 2), imagej=True, metadata={"axes": "TZYX"})
     refused("film.tif", "its axes are TZYX")
     for plane in (MASK[0], MASK[0, :5, :5]):
@@ -407,6 +409,21 @@ def test_a_changed_byte_fails_the_checksum():
     refused("scan.nii.gz", "damaged")
 
 
+def test_a_mask_is_written_whatever_else_the_header_says():
+    description = "ImageJ=1.53\nimages=14\nslices=14\nunit=\u00b5m\nspacing=2\n".encode("latin-1")
+    tifffile.imwrite("micro.tif", VALUES, description=description, metadata=None, **GREY)
+    with tifffile.TiffFile("micro.tif", mode="r+") as file:
+        file.pages[0].tags["ResolutionUnit"].overwrite(65535)
+    write_mask(read("micro.tif"), "mask.tif")
+    assert (read("mask.tif").geometry.unit, read("mask.tif").spacing[0]) == ("um", 0.002)
+
+    write_scan("odd.nrrd")
+    Path("odd.nrrd").write_bytes(Path("odd.nrrd").read_bytes().replace(b"superior", "sup\u00e9rior".encode()))
+    write_mask(read("odd.nrrd"), "mask.nrrd")
+    np.testing.assert_array_equal(read("mask.nrrd").values, MASK)
+    assert read("mask.nrrd").geometry.frame == "patient"
+
+
 def test_headers_that_describe_no_usable_volume():
     header = nibabel.Nifti1Header()
     header.set_data_shape((2000, 2000, 2000))
@@ -416,6 +433,8 @@ def test_headers_that_describe_no_usable_volume():
     refused("complex.nii", "complex64, not real numbers")
     nrrd.write("flat.nrrd", VALUES, {"space": "LPS", "space directions": np.ones((3, 3))})
     refused("flat.nrrd", "the voxels have no size")
+    nrrd.write("far.nrrd", VALUES, {"space": "LPS", "space directions": np.eye(3) * 1e300})
+    refused("far.nrrd", "its header is damaged")
     nrrd.write("four.nrrd", VALUES[None])
     refused("four.nrrd", "4 spatial axes")
     refused("absent.nii", "No such file or directory$")

@@ -1,27 +1,31 @@
 """The work on one image. The same code runs in this process, in a local worker and on a cluster."""
 
+import functools
 import hashlib
 import io
-from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
-
-from PIL import Image
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from tightcut._arrays import Box, Shape
 from tightcut.batch.source import Source
 from tightcut.files.annotations.model import scaled
 from tightcut.files.annotations.rle import Rle
 
+if TYPE_CHECKING:
+    from tightcut.segmentation.sam2 import Sam2
+
 Corners = tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Keywords for `segment_boxes`. Results are reused only while all of them stay the same."""
+    """How boxes are cut. Results are reused only while all of them stay the same."""
 
     tightness: Literal["auto", "weak", "strong"] | None
     margin: float
     model: Literal["color", "sam2"]
+    weights: str | None
+    stamp: str  # changes when the weights' files do
 
 
 class Result(NamedTuple):
@@ -50,11 +54,11 @@ class Cut:
     def __call__(self) -> Result | None:
         """Return None if the earlier result still holds."""
         image = self.source.open()
-        if image.digest == self.done:
+        if (digest := image.digest()) == self.done:
             return None
         from tightcut.segmentation.several import segment_boxes
 
-        shape = image.shape
+        shape = image.stored_shape
         masks: list[tuple[Any, float] | str] = [""] * len(self.boxes)
         boxes: dict[int, Box] = {}
         for number, corners in enumerate(self.boxes):
@@ -63,12 +67,19 @@ class Cut:
             except ValueError as error:
                 masks[number] = str(error)
         if boxes:
-            options = asdict(self.settings)
-            options.update(spacing=image.spacing, channel_axis=image.channel_axis)
-            results = segment_boxes(image.values, list(boxes.values()), **options)
+            settings = self.settings
+            results = segment_boxes(
+                image.values,
+                list(boxes.values()),
+                spacing=image.spacing,
+                channel_axis=image.channel_axis,
+                tightness=settings.tightness,
+                margin=settings.margin,
+                model=_network(settings.weights, settings.stamp) if settings.weights else settings.model,
+            )
             for number, found in zip(boxes, results, strict=True):
                 masks[number] = image.encode(found).counts, round(float(found.score), 4)
-        return Result(image.digest, shape, image.orientation, masks)
+        return Result(digest, shape, image.orientation, masks)
 
 
 @dataclass(frozen=True)
@@ -80,5 +91,13 @@ class Draw:
         """Return an overlay of each mask, as JPEG."""
         image, files = self.source.open(), [io.BytesIO() for _ in self.masks]
         for file, (corners, mask) in zip(files, self.masks, strict=True):
-            Image.fromarray(image.draw(image.box(corners), mask)).save(file, "JPEG", quality=80)
+            image.draw(image.box(corners), mask).save(file, "JPEG", quality=80)
         return [file.getvalue() for file in files]
+
+
+@functools.lru_cache(1)
+def _network(weights: str, stamp: str) -> "Sam2":
+    """A process loads the weights once for all its images."""
+    from tightcut.segmentation.sam2 import Sam2
+
+    return Sam2(weights)

@@ -5,14 +5,17 @@ import itertools
 import logging
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from tightcut.files import quiet_readers
+from tightcut.files.errors import USER_ERRORS, needing, one_line
 
 Tag = TypeVar("Tag")
 Value = TypeVar("Value")
@@ -24,6 +27,10 @@ _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM
 @dataclass(frozen=True)
 class Failure:
     cause: str
+    for_memory: bool = False
+
+
+_DIED = Failure("its worker died, perhaps for lack of memory", for_memory=True)
 
 
 class Pool:
@@ -44,7 +51,7 @@ def open_pool(workers: int, scheduler: str | None) -> Pool:
 
 
 class _Workers(Pool):
-    """A worker's death may take other jobs with it, so each of those is tried again alone."""
+    """A job that lacked memory, or was in flight when a worker died, is tried again alone."""
 
     _deaths: tuple[type[BaseException], ...]
 
@@ -66,15 +73,19 @@ class _Workers(Pool):
                 for future in futures.wait(flying, 1, futures.FIRST_COMPLETED).done:
                     tag, job = flying.pop(future)
                     try:
-                        yield tag, future.result()
+                        outcome = future.result()
                     except self._deaths:
+                        outcome = _DIED
+                    if isinstance(outcome, Failure) and outcome.for_memory:
                         suspects.append((tag, job))
+                    else:
+                        yield tag, outcome
             elif suspects:
                 tag, job = suspects.pop()
                 try:
                     yield tag, self._submit(functools.partial(_attempt, job)).result()
                 except self._deaths:
-                    yield tag, Failure("its worker died, perhaps for lack of memory")
+                    yield tag, _DIED
             else:
                 return
 
@@ -96,7 +107,8 @@ class _Processes(_Workers):
             self._workers, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD
         )
         try:
-            future: futures.Future[Any] = self._executor.submit(job)
+            with _holding_ctrl_c():
+                future: futures.Future[Any] = self._executor.submit(job)
         except self._deaths:
             self.close()
             return self._submit(job)
@@ -110,10 +122,8 @@ class _Processes(_Workers):
 
 class _Cluster(_Workers):
     def __init__(self, address: str) -> None:
-        try:
+        with needing("cluster", "schedulers"):
             import distributed
-        except ModuleNotFoundError as error:
-            raise ImportError(f"a scheduler needs {error.name}: pip install 'tightcut[cluster]'") from error
         self._address, self._deaths = address, (distributed.KilledWorker,)
         self._client = distributed.Client(address, set_as_default=False)
         self._executor = self._client.get_executor(pure=False)
@@ -158,7 +168,24 @@ def _attempt(job: Callable[[], Value]) -> Value | Failure:
     except ImportError:  # every other image would fail too
         raise
     except Exception as error:  # no image may stop the rest
-        return Failure(str(error) if isinstance(error, OSError | ValueError) else repr(error))
+        cause = one_line(error) if isinstance(error, USER_ERRORS) else repr(error)
+        return Failure(cause, for_memory=isinstance(error, MemoryError))
+
+
+@contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """Workers that start now inherit this. Else Ctrl-C would make each print a traceback from its imports."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # whose start would let the signal through again
+    earlier = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, earlier)
 
 
 def _serve(parent: int) -> None:

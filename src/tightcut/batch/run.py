@@ -19,6 +19,7 @@ from tightcut.files.annotations.reading import InputFormat, read_dataset
 from tightcut.files.annotations.rle import Rle
 from tightcut.files.annotations.writing import OutputFormat, check_dataset_output, write_dataset
 from tightcut.files.locations import Location, is_remote, locate
+from tightcut.files.output import real_path
 from tightcut.files.publish import check_file, publish_file
 
 
@@ -58,6 +59,7 @@ def segment_dataset(
     tightness: Literal["auto", "weak", "strong"] | None = "auto",
     margin: float = MARGIN,
     model: Literal["color", "sam2"] = "color",
+    weights: Location | None = None,
     report: Location | None = None,
     report_size: int | None = None,
     workers: int | None = None,
@@ -86,6 +88,8 @@ def segment_dataset(
         Whether the boxes were drawn on the stored pixels, and not on the picture as viewers show it.
     tightness, margin, model
         As in `segment`.
+    weights : path, optional
+        For "sam2", the folder of the weights, at the same path on every worker.
     report, report_size : path and int, optional
         An HTML page of the worst masks, and how many it shows.
     workers : int, optional
@@ -104,7 +108,17 @@ def segment_dataset(
     for name, count in (("workers", workers), ("report_size", report_size)):
         if count is not None and count < 1:
             raise ValueError(f"{name} must be at least 1, not {count}")
+    if weights is not None and model != "sam2":
+        raise ValueError("--weights needs --model sam2")
+    folder = None if weights is None else locate(weights)
+    if folder and (is_remote(folder) or not (scheduler or folder.is_dir())):
+        raise OSError(f"the weights {folder} must be a folder on this machine")
+    parts = sorted(filter(Path.is_file, folder.glob("*"))) if folder else []
+    stamp = ascii([(each.name, each.stat().st_size, each.stat().st_mtime_ns) for each in parts])
+    settings = Settings(tightness, margin, model, str(folder) if folder else None, stamp)
+
     dataset = read_dataset(annotations, images, format=input_format, catalog=catalog)
+    dataset.sources += parts
     if scheduler is None and not is_remote(dataset.root) and not dataset.root.is_dir():
         raise OSError(f"the images' folder {dataset.root} does not exist")
     target = locate(output)
@@ -120,7 +134,7 @@ def segment_dataset(
     workers = workers or (1 if model == "sam2" else cores())
     workers = min(workers, max(2, len(dataset.images)))
     with closing(open_pool(workers, scheduler)) as pool, open_journal(journal_path) as results:
-        run = _Run(dataset, pool, Settings(tightness, margin, model), redo, ignore_exif)
+        run = _Run(dataset, pool, settings, redo, ignore_exif)
         run.cut(results, progress or (lambda done, total: None), volumes=format.startswith("png"))
         if dataset.images and not run.opened and target.exists():
             raise OSError(f"no image could be read, so {target} is left as it is: {dataset.problems[-1]}")
@@ -133,9 +147,9 @@ def segment_dataset(
 
 
 def _check_beside(name: str, path: Path, suffix: str, dataset: Dataset, output: Path) -> None:
-    if str(output) in map(str, [path, *path.parents]):
+    if str(real_path(output)) in map(str, [real_path(path), *real_path(path).parents]):
         raise ValueError(f"{name} {path} must be outside the output, which is replaced as a whole")
-    check_file(name, path, suffix, dataset.sources)
+    check_file(name, path, suffix, dataset.inputs())
 
 
 class _Run:

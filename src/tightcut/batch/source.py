@@ -1,4 +1,7 @@
-"""An image as a worker opens it: a photograph or a scan, on the grid that its boxes were drawn on."""
+"""A data set's photograph or scan, opened for a worker or the editor.
+
+It is cut and shown on a grid of `shape`. Its annotations are on one of `stored_shape`.
+"""
 
 import functools
 import hashlib
@@ -8,23 +11,25 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, cast
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import Image
 
 from tightcut._arrays import Array, Box, Shape, extents
+from tightcut._memory import require
 from tightcut.files.annotations.labelme import embedded_picture
 from tightcut.files.annotations.rle import Rle
-from tightcut.files.images import open_stored, pixel_values
+from tightcut.files.images import Decoded, decode_image, open_image
 from tightcut.files.locations import blaming, forget_listings, is_remote, on_this_machine
 from tightcut.files.output import split_name
 from tightcut.files.scans import SCAN_SUFFIXES, is_scan, read_scan
 from tightcut.files.volume import Scan
 from tightcut.segmentation.inputs import clipped_box
-from tightcut.views.overlay import draw_overlay
+from tightcut.views.overlay import displayable, draw_overlay
 from tightcut.views.upright import UprightScan
 
 if TYPE_CHECKING:  # only the workers load Numba
     from tightcut.segmentation.result import Segmentation
 
+_LARGE_FILE = 20_000_000  # bytes
 _SIDE = 360  # of a photograph's overlay, in pixels
 
 
@@ -37,19 +42,24 @@ class Source:
     embedded: Path | None
     ignore_exif: bool
 
-    def open(self) -> "Photo | Volume":
+    def open(self) -> "Picture":
         forget_listings(self.path)
         if self.embedded:  # it is what LabelMe showed, whatever has become of the file
             return Photo(self, embedded_picture(self.embedded))
         suffix = split_name(self.path)[1]
         with blaming("read", self.path):
             if suffix not in SCAN_SUFFIXES and suffix != ".dcm" and not self._is_folder(suffix):
-                return Photo(self, self.path.read_bytes())
+                return Photo(self, _content(self.path))
         with on_this_machine(self.path) as path:
             if is_scan(path):
-                return Volume(read_scan(path))
+                return Volume(self, read_scan(path))
             with blaming("read", self.path):
-                return Photo(self, path.read_bytes())
+                return Photo(self, _content(path))
+
+    def check_shape(self, found: Shape) -> None:
+        if self.shape not in (None, found):
+            own, stated = (" x ".join(map(str, shape[::-1])) for shape in (found, self.shape or ()))
+            raise ValueError(f"it is {own}, but its annotations are for {stated}")
 
     def _is_folder(self, suffix: str) -> bool:
         """Asking a store costs a request, which the usual suffixes save."""
@@ -57,54 +67,64 @@ class Source:
 
 
 class Photo:
+    """It is decoded on first use, so that a run which carries on pays only for the digest."""
+
     spacing = None
     channel_axis: Literal["auto"] = "auto"
 
     def __init__(self, source: Source, content: bytes) -> None:
         self._source, self._content = source, content
-        self.digest = hashlib.sha256(content).hexdigest()
-        self.orientation = 1
+
+    def digest(self) -> str:
+        return hashlib.sha256(self._content).hexdigest()
 
     @functools.cached_property
+    def _decoded(self) -> Decoded:
+        source = self._source
+        found = decode_image(source.path, self._content, ignore_exif=source.ignore_exif, stated=source.shape)
+        source.check_shape(found.values.shape[:2])
+        return found
+
+    @property
     def values(self) -> Array:
-        stated = self._source.shape
-        with open_stored(self._source.path, self._content) as image:
-            image.load()  # which turns a TIFF, and drops its tag
-            turn = image.getexif().get(ExifTags.Base.Orientation, 1)
-            # A stated size that fits only the stored pixels shows that the labelling tool ignored the tag.
-            stored = turn in (5, 6, 7, 8) and stated == image.size[::-1] and image.width != image.height
-            if stored or self._source.ignore_exif:
-                self.orientation = turn if turn in range(1, 9) else 1
-            else:
-                ImageOps.exif_transpose(image, in_place=True)
-            values = pixel_values(image)
-        if stated and stated != values.shape[:2]:
-            height, width = values.shape[:2]
-            raise ValueError(
-                f"it is {width} x {height}, but its annotations are for {stated[-1]} x {stated[-2]}"
-            )
-        return values
+        return self._decoded.values
+
+    @property
+    def orientation(self) -> int:
+        return self._decoded.ignored
 
     @property
     def shape(self) -> Shape:
         return self.values.shape[:2]
+
+    stored_shape = shape
 
     def box(self, corners: Sequence[float]) -> Box:
         if len(corners) != 4:
             raise ValueError("a box in a photograph needs four numbers, not six")
         return clipped_box(corners, self.shape)
 
+    def corners(self, box: Box) -> tuple[int, ...]:
+        rows, columns = box
+        return columns.start, rows.start, columns.stop, rows.stop
+
+    def shown(self, mask: Rle) -> Rle:
+        return mask
+
+    def stored(self, mask: Rle) -> Rle:
+        return mask
+
     def encode(self, found: "Segmentation") -> Rle:
         return Rle.from_crop(found.crop, cast(Box, found.box), self.shape)
 
-    def draw(self, box: Box, mask: Rle) -> Array:
+    def draw(self, box: Box, mask: Rle) -> Image.Image:
         """Return an overlay of the box and its surroundings."""
         room = max(extents(box)) // 6 + 4
         window = tuple(slice(max(0, side.start - room), side.stop + room) for side in box)
         values = self.values[window]
         zoom = _SIDE / max(values.shape[:2])
         size = max(1, round(values.shape[1] * zoom)), max(1, round(values.shape[0] * zoom))
-        picture = Image.fromarray(draw_overlay(values, None)).resize(size, Image.Resampling.BILINEAR)
+        picture = displayable(values).resize(size, Image.Resampling.BILINEAR)
         marks = Image.fromarray(mask.array()[window]).resize(size, Image.Resampling.NEAREST)
         frame = tuple(
             slice(int((side.start - seen.start) * zoom), int((side.stop - seen.start) * zoom) + 1)
@@ -116,16 +136,38 @@ class Photo:
 class Volume:
     orientation = 1
 
-    def __init__(self, scan: Scan) -> None:
+    def __init__(self, source: Source, scan: Scan) -> None:
+        source.check_shape(scan.geometry.shape)
         self._view = view = UprightScan(scan)
+        self._steps = scan.geometry.steps
         self.values, self.spacing, self.channel_axis = view.values, view.spacing, view.channel_axis
-        self.shape, self.box = scan.geometry.shape, view.box
+        self.shape: Shape = view.values.shape[: len(view.spacing)]
+        self.stored_shape = scan.geometry.shape
+        self.box, self.corners, self.planes = view.box, view.corners, view.planes
+
+    def digest(self) -> str:
         digest = hashlib.sha256(self.values.data)
-        digest.update(repr((self.shape, self.values.dtype, scan.geometry.steps.tolist())).encode())
-        self.digest = digest.hexdigest()
+        digest.update(repr((self.stored_shape, self.values.dtype, self._steps.tolist())).encode())
+        return digest.hexdigest()
+
+    def shown(self, mask: Rle) -> Rle:
+        return Rle.from_mask(self._view.turned(mask.array()))
+
+    def stored(self, mask: Rle) -> Rle:
+        return Rle.from_mask(self._view.stored(mask.array()))
 
     def encode(self, found: "Segmentation") -> Rle:
         return Rle.from_mask(self._view.stored(found.mask))
 
-    def draw(self, box: Box, mask: Rle) -> Array:
+    def draw(self, box: Box, mask: Rle) -> Image.Image:
         return self._view.draw(box, self._view.turned(mask.array()))
+
+
+Picture = Photo | Volume
+
+
+def _content(path: Path) -> bytes:
+    if not is_remote(path) and (size := path.stat().st_size) > _LARGE_FILE:
+        with open_image(path):  # which refuses too many pixels from the header alone
+            require(size, f"reading {path}")
+    return path.read_bytes()

@@ -9,7 +9,9 @@ from typing import Annotated, Literal
 import typer
 
 from tightcut._defaults import MARGIN
+from tightcut.command.stopping import stopping_promptly
 from tightcut.files import quiet_readers
+from tightcut.files.errors import USER_ERRORS, one_line
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
@@ -22,6 +24,13 @@ _Tightness = Annotated[
 ]
 _Margin = Annotated[
     float, typer.Option(help="How near the box's sides the mask must come, as a share of the longest.")
+]
+_Model = Annotated[
+    Literal["color", "sam2"],
+    typer.Option(case_sensitive=False, help="Colours; or the SAM 2 network, a 150 MB download."),
+]
+_Weights = Annotated[
+    Path | None, typer.Option(metavar="FOLDER", help="SAM 2's weights, instead of the model hub's.")
 ]
 
 
@@ -72,13 +81,8 @@ def cut(
     cutout: Annotated[
         Path | None, typer.Option(help="Also write the object alone, with soft edges: PNG, WebP or TIFF.")
     ] = None,
-    model: Annotated[
-        Literal["color", "sam2"],
-        typer.Option(case_sensitive=False, help="Colours; or the SAM 2 network, a 150 MB download."),
-    ] = "color",
-    weights: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="SAM 2's weights, instead of the model hub's.")
-    ] = None,
+    model: _Model = "color",
+    weights: _Weights = None,
     tightness: _Tightness = "auto",
     margin: _Margin = MARGIN,
     connectivity: Annotated[
@@ -144,10 +148,8 @@ def batch(
     ] = False,
     tightness: _Tightness = "auto",
     margin: _Margin = MARGIN,
-    model: Annotated[
-        Literal["color", "sam2"],
-        typer.Option(case_sensitive=False, help="What tells object from background."),
-    ] = "color",
+    model: _Model = "color",
+    weights: _Weights = None,
     report: Annotated[
         str | None, typer.Option(metavar="FILE", help="Also write an HTML page of the worst masks.")
     ] = None,
@@ -177,6 +179,7 @@ def batch(
         tightness=None if tightness == "none" else tightness,
         margin=margin,
         model=model,
+        weights=weights,
         report=report,
         report_size=report_size,
         workers=workers,
@@ -226,11 +229,13 @@ def main() -> None:
     gc.set_threshold(5_000_000)
     atexit.register(gc.freeze)
     quiet_readers()
+    message: object
     try:
-        sys.exit(app(sys.argv[1:] or ["--help"], prog_name="tightcut", standalone_mode=False))
+        with stopping_promptly():
+            sys.exit(app(sys.argv[1:] or ["--help"], prog_name="tightcut", standalone_mode=False))
     except typer.TyperException as error:
         message, status = getattr(error, "format_message", error.__str__)(), 2
-    except (OSError, ValueError, ImportError, MemoryError) as error:
-        message, status = str(error) or "out of memory", 1
-    print("tightcut: error:", *message.split(), file=sys.stderr)
+    except USER_ERRORS as error:
+        message, status = error, 1
+    print("tightcut: error:", one_line(message), file=sys.stderr)
     sys.exit(status)

@@ -1,5 +1,6 @@
 """`tightcut cut`: check everything, cut, and only then write."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,11 +9,15 @@ from typing import Any, Literal
 import numpy as np
 
 from tightcut._arrays import Array, Box
-from tightcut.command.report import progress_bar, summary
+from tightcut._memory import require
+from tightcut.command.progress import progress_bar
+from tightcut.command.report import summary
 from tightcut.command.subject import Photograph, Subject
 from tightcut.files.images import PICTURE_SUFFIXES, encode_image
 from tightcut.files.output import check_output, unused_path, write_files
 from tightcut.files.scans import is_scan
+
+_COMPILER = 300_000_000  # bytes that Numba and LLVM take; they crash if it is not there
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,9 +61,10 @@ def run_cut(request: Request) -> None:
     if request.overlay:
         check_output("--overlay", request.overlay, PICTURE_SUFFIXES, taken)
         taken[request.overlay] = "the overlay"
+    _check_memory(request, subject)
     cut_out = _cutout_maker(request.image, request.cutout, subject, taken) if request.cutout else None
 
-    with progress_bar(not subject.quick) as progress:
+    with progress_bar(wanted=not subject.quick) as progress:
         result, clipped = _segment(request, subject, box, strokes, progress)
     contents = subject.encode(result, output)
     if request.overlay:
@@ -77,6 +83,13 @@ def _open(request: Request) -> Subject:
     return Volume(request.image, request.spacing)
 
 
+def _check_memory(request: Request, subject: Subject) -> None:
+    """Refuse now what would otherwise fail while the compiler loads, or only after the cut."""
+    pixels = math.prod(subject.values.shape[: len(subject.measure.edges)])
+    drawn = bool(request.overlay) and isinstance(subject, Photograph)
+    require(_COMPILER + pixels * (2 + 4 * drawn + 6 * bool(request.cutout)), f"cutting {request.image}")
+
+
 def _cutout_maker(
     image: Path, path: Path, subject: Subject, taken: dict[Path, str]
 ) -> Callable[[Array], dict[Path, bytes]]:
@@ -87,7 +100,7 @@ def _cutout_maker(
     if not isinstance(subject, Photograph):
         raise ValueError(f"--cutout needs a photograph, and {image} is a scan")
     check_output("--cutout", path, CUTOUT_SUFFIXES, taken)
-    colors, profile = read_colors(image)
+    colors, profile = read_colors(image, subject.values)
     matting_library()
     return lambda mask: {path: encode_cutout(cutout(colors, mask), profile, path)}
 

@@ -19,6 +19,6 @@ def run_demo(output: Path | None) -> None:
         check_output("--output", output, PICTURE_SUFFIXES, {sample: "the sample photograph"})
         values = read_image(sample)
     result = segment(values, _BOX)
-    picture = np.hstack([draw_overlay(values, result.box), draw_overlay(values, result.box, result.mask)])
+    picture = np.hstack([np.asarray(draw_overlay(values, result.box, mask)) for mask in (None, result.mask)])
     write_files({output: encode_image(picture, output)})
     print(f"Wrote {output.resolve()}: the box is on the left, and the result on the right.")

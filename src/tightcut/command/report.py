@@ -1,9 +1,6 @@
-"""What `cut` tells its user: progress while it works, and the sizes of what it found."""
+"""The sizes of what `cut` found, in words."""
 
 import math
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,17 +34,3 @@ def summary(result: Array, measure: Measure) -> str:
         return f" the object has {measure.of(int(np.count_nonzero(result)))}."
     counts = {label: int(np.count_nonzero(result == label)) for label in range(1, int(result.max()) + 1)}
     return "".join(f"\n  class {label} has {measure.of(count)}" for label, count in counts.items())
-
-
-@contextmanager
-def progress_bar(wanted: bool) -> Iterator[Callable[[float], None] | None]:
-    """Yield what moves a bar on the terminal, or None if there is no terminal."""
-    if not (wanted and sys.stderr.isatty()):
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Cutting", total=1)
-        yield lambda fraction: bar.update(task, completed=fraction)

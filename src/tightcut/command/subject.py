@@ -5,10 +5,12 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
+from PIL import Image
 
 from tightcut._arrays import Array, Box
 from tightcut.command.parsing import parse_box, parse_spacing
 from tightcut.command.report import Measure
+from tightcut.files.errors import naming
 from tightcut.files.geometry import millimetres
 from tightcut.files.images import LOSSLESS_SUFFIXES, encode_image, read_image
 from tightcut.files.output import check_output
@@ -33,7 +35,7 @@ class Subject(Protocol):
     def default_output(self, ending: str) -> Path: ...
     def check_output(self, path: Path) -> None: ...
     def encode(self, result: Array, path: Path) -> dict[Path, bytes]: ...
-    def draw(self, box: Box | None, result: Array) -> Array: ...
+    def draw(self, box: Box | None, result: Array) -> Image.Image: ...
 
 
 class Photograph(Subject):
@@ -46,7 +48,8 @@ class Photograph(Subject):
         self.quick = self.values.shape[0] * self.values.shape[1] < _QUICK_PIXELS
 
     def box(self, text: str) -> Sequence[float]:
-        return parse_box(text, (2,))
+        with naming(f"{self._path} is one picture"):
+            return parse_box(text, (2,))
 
     def strokes(self, path: Path, labels: bool) -> Array:
         self.sources.setdefault(path, "the strokes")
@@ -61,5 +64,5 @@ class Photograph(Subject):
     def encode(self, result: Array, path: Path) -> dict[Path, bytes]:
         return {path: encode_image(result.view(np.uint8) * 255 if result.dtype == bool else result, path)}
 
-    def draw(self, box: Box | None, result: Array) -> Array:
+    def draw(self, box: Box | None, result: Array) -> Image.Image:
         return draw_overlay(self.values, box, result)

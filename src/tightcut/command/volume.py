@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from tightcut._arrays import Array, Box
 from tightcut.command.parsing import parse_box, parse_spacing
@@ -50,5 +51,5 @@ class Volume(Subject):
     def encode(self, result: Array, path: Path) -> dict[Path, bytes]:
         return encode_scan(self._view.stored(result.view(np.uint8)), self._scan.geometry, path)
 
-    def draw(self, box: Box | None, result: Array) -> Array:
+    def draw(self, box: Box | None, result: Array) -> Image.Image:
         return self._view.draw(box, result)

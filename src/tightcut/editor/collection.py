@@ -7,17 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from tightcut.batch.source import Source
+from tightcut.batch.source import Picture, Source
 from tightcut.editor.document import Document, Settings, Thing, read_document, read_header, to_sides
-from tightcut.editor.picture import Picture, open_picture
 from tightcut.files.annotations.finding import inner_name
 from tightcut.files.annotations.model import Dataset, Image
 from tightcut.files.annotations.reading import read_dataset
-from tightcut.files.annotations.values import naming
-from tightcut.files.images import PICTURE_SUFFIXES
-from tightcut.files.locations import files_under
-from tightcut.files.output import real_path, split_name
-from tightcut.files.publish import LISTING
+from tightcut.files.errors import naming
+from tightcut.files.images import PHOTO_SUFFIXES
+from tightcut.files.output import check_parent, real_path, split_name
+from tightcut.files.publish import LISTING, files_outside_outputs
 from tightcut.files.scans import SCAN_SUFFIXES
 
 _WORK, _SUFFIX = "tightcut-edits", ".tightcut"
@@ -58,6 +56,14 @@ class Collection:
             causes = self.dataset.problems[:1] + ["give their folder with --images"] * self.annotated
             raise ValueError("; ".join([f"found no images for {path}", *causes]))
 
+    def check_work(self) -> None:
+        """Refuse at the start, and not at the first step, if no work can be saved."""
+        folder = next(each for each in (self.work, *self.work.parents) if each.exists())
+        try:
+            check_parent("the work", folder / _WORK)
+        except (OSError, ValueError):
+            raise OSError(f"cannot save the work in {folder}; give another folder with --work") from None
+
     def holds(self, image: Image) -> bool:
         path = self.dataset.root / image.name
         return path == self._given or real_path(path).is_relative_to(real_path(self.dataset.root))
@@ -67,8 +73,8 @@ class Collection:
             if not self.holds(image):
                 raise ValueError(f"it leads out of {self.dataset.root}")
             source = Source(self.dataset.root / image.name, image.shape, image.embedded, self._ignore_exif)
-            picture = open_picture(source)
-        image.set_shape(picture.stored_shape)
+            picture = source.open()
+            image.set_shape(picture.stored_shape)
         image.orientation = picture.orientation
         return picture
 
@@ -117,18 +123,13 @@ class Collection:
 
 def _image_names(folder: Path) -> list[str]:
     """Return photographs, scans and DICOM series at any depth, in the order of a file manager."""
-    files = files_under(folder)
-    outputs = tuple(name.removesuffix(LISTING) for name in files if name.endswith(f"/{LISTING}"))
-    names, others = set(), {}
-    for name in files:
-        path, suffix = PurePosixPath(name), split_name(Path(name))[1]
-        if name.startswith(outputs) or any(part.startswith(".") for part in path.parts):
-            continue
-        if suffix in (*PICTURE_SUFFIXES, *SCAN_SUFFIXES):
+    names = set()
+    for name in files_outside_outputs(folder):
+        series, suffix = str(PurePosixPath(name).parent), split_name(Path(name))[1]
+        if suffix in (*PHOTO_SUFFIXES, *SCAN_SUFFIXES):
             names.add(name)
-        elif suffix in (".dcm", ".ima") or not suffix[1:2].isalpha():
-            others[str(path.parent)] = name
-    names.update(series for series, name in others.items() if _is_dicom(folder / name))
+        elif series not in names and (suffix in (".dcm", ".ima") or not suffix[1:2].isalpha()):
+            names.update([series] if _is_dicom(folder / name) else [])
     return sorted(
         names, key=lambda name: (re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold()), name)
     )

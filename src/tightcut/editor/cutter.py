@@ -8,9 +8,9 @@ from msgspec.structs import asdict, replace
 
 import tightcut
 from tightcut._arrays import bounding_box
+from tightcut.batch.source import Picture
 from tightcut.editor.brush import stroke_pixels
 from tightcut.editor.document import Cut, Document, Settings, Stroke, Thing, to_box, to_sides
-from tightcut.editor.picture import Picture
 from tightcut.files.annotations.rle import Rle
 
 if TYPE_CHECKING:  # Numba loads while the page does
@@ -114,7 +114,6 @@ def warm_up(picture: Picture) -> None:
     """Load or compile the kernels that a box and a stroke need, on a small copy of the same type."""
     side = round(_WARM_PIXELS ** (1 / len(picture.shape)))
     values = picture.values[np.ix_(*(np.arange(side) * length // side for length in picture.shape))]
-    values.flags.writeable = picture.values.flags.writeable
     session = tightcut.Session(values, channel_axis=picture.channel_axis)
     session.set_box((slice(side // 8, -side // 8),) * len(picture.shape))
     session.add_strokes(foreground=([side // 4],) * len(picture.shape))

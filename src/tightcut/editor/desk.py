@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from tightcut.editor.collection import Collection
 from tightcut.editor.cutter import Cutter, warm_up
+from tightcut.editor.display import describe, shown_pixels
 from tightcut.editor.document import (
     Action,
     Conflict,
@@ -27,6 +28,7 @@ from tightcut.editor.document import (
 from tightcut.editor.export import export
 from tightcut.files.annotations.model import Image
 from tightcut.files.annotations.writing import OutputFormat
+from tightcut.files.errors import USER_ERRORS
 
 OPEN_IMAGES = 3
 
@@ -78,7 +80,7 @@ class Desk:
     def warm_up(self) -> None:
         with self._busy("Getting ready; the first start on a machine takes longest"):
             first = min(self._collection.listing(), key=lambda row: row["status"] == "done")
-            with suppress(OSError, ValueError, ImportError):  # the page says why an image does not open
+            with suppress(*USER_ERRORS):  # the page says why an image does not open
                 warm_up(self._find(About(first["name"]))[1].picture)
             # The command holds the collector back for a quick start, but a server must free its images.
             gc.freeze()
@@ -95,10 +97,10 @@ class Desk:
     def open(self, request: About) -> dict[str, Any]:
         image, cutter = self._find(request)
         document = self._collection.document(image, cutter.picture)
-        return {"shape": document.shape, **cutter.picture.describe(), **_state(document, document.objects)}
+        return {"shape": document.shape, **describe(cutter.picture), **_state(document, document.objects)}
 
     def pixels(self, request: Slice) -> bytes:
-        return self._find(request)[1].picture.pixels(request.normal, request.index)
+        return shown_pixels(self._find(request)[1].picture, request.normal, request.index)
 
     def prepare(self, request: Choice) -> None:
         """Get a session ready while a stroke is being drawn."""

@@ -1,6 +1,5 @@
 """The saved work on one image. `docs/editor.md` describes the file, which every later release must open."""
 
-import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -11,7 +10,8 @@ from msgspec import Meta, Struct
 
 from tightcut._arrays import Box, Shape
 from tightcut.files.annotations.rle import Rle
-from tightcut.files.annotations.values import naming, read_text
+from tightcut.files.annotations.values import read_text
+from tightcut.files.errors import naming
 from tightcut.files.locations import blaming
 from tightcut.files.publish import publish_file
 
@@ -43,7 +43,7 @@ class Stroke(Struct, frozen=True, tag="stroke"):
 
     foreground: bool
     points: Annotated[tuple[tuple[Index, ...], ...], Meta(min_length=1)]
-    radius: tuple[Annotated[float, Meta(gt=0, le=10_000)], ...]
+    radius: tuple[Annotated[float, Meta(ge=1e-6, le=10_000)], ...]
 
 
 class Rename(Struct, frozen=True, tag="rename"):
@@ -83,7 +83,7 @@ class Header(Struct):
 
 class Document(Struct, forbid_unknown_fields=True):
     version: int
-    shape: tuple[Annotated[int, Meta(gt=0)], ...]
+    shape: tuple[Annotated[int, Meta(gt=0, le=2**31)], ...]
     revision: int
     done: bool
     imported: int  # the objects up to this number are the annotations' own, in their order
@@ -145,11 +145,25 @@ def read_document(path: Path) -> Document:
         raise ValueError(f"{path} is in version {version} of the format, which needs a newer tightcut")
     with naming(f"cannot read the saved work {path}"):
         document = msgspec.json.decode(read_text(path), type=Document)
-        for number in document.masks:
-            lengths = document.mask(number).lengths()
-            if lengths.sum() != math.prod(document.shape) or (lengths < 0).any():
-                raise ValueError(f"the mask of object {number} does not fit the image's size")
+        _check(document)
     return document
+
+
+def _check(document: Document) -> None:
+    """Undo and redo trust all that a step holds, so every step is checked too."""
+    shape, steps = document.shape, document.steps + document.undone
+    masks = [*document.masks.items(), *((step.object, step.change) for step in steps if step.change)]
+    for number, counts in masks:
+        if not Rle(shape, counts).fits():
+            raise ValueError(f"a mask of object {number} does not fit the image's size")
+    things = [*document.objects.items(), *((step.object, step.other) for step in steps)]
+    for number, thing in things:
+        if thing and thing.box is not None and not _within(thing.box, shape):
+            raise ValueError(f"a box of object {number} does not fit the image's size")
+
+
+def _within(box: Sides, shape: Shape) -> bool:
+    return len(box) == len(shape) and all(0 <= a < b <= n for (a, b), n in zip(box, shape, strict=True))
 
 
 def save_document(document: Document, path: Path) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tightcut.batch.source import Picture
 from tightcut.editor.collection import Collection
 from tightcut.editor.document import Document, to_box
-from tightcut.editor.picture import Picture
 from tightcut.files.annotations.model import Dataset, Id, Image, Object
 from tightcut.files.annotations.values import noting
 from tightcut.files.annotations.writing import OutputFormat, write_dataset

@@ -23,10 +23,12 @@ from tightcut.editor.collection import Collection
 from tightcut.editor.desk import Desk, Unknown
 from tightcut.editor.document import Conflict
 from tightcut.editor.guard import Guard
+from tightcut.files.errors import USER_ERRORS, one_line
 
 
 def serve(collection: Collection, port: int, browser: bool) -> None:
     """Run until Ctrl-C."""
+    collection.check_work()
     desk, token, ticket = Desk(collection), secrets.token_urlsafe(24), secrets.token_urlsafe(24)
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which browsers do not run
     calls: tuple[Callable[..., Any], ...] = (
@@ -47,9 +49,7 @@ def serve(collection: Collection, port: int, browser: bool) -> None:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         address = f"http://127.0.0.1:{listener.getsockname()[1]}"
         for problem in collection.dataset.problems:
-            print(
-                "tightcut: skipped:", "".join(c if c.isprintable() else " " for c in problem), file=sys.stderr
-            )
+            print("tightcut: skipped:", one_line(problem), file=sys.stderr)
         print(f"Editing at {address}/{token}/")
         print(f"Every step is saved in {collection.work}. Ctrl-C stops.", flush=True)
         threading.Thread(target=desk.warm_up, daemon=True).start()
@@ -69,8 +69,8 @@ def _route(call: Callable[..., Any]) -> Route:
             result = call(msgspec.json.decode(body, type=kind)) if kind else call()
         except (Conflict, Unknown) as error:
             return PlainTextResponse(str(error), 409 if isinstance(error, Conflict) else 404)
-        except (OSError, ValueError, ImportError, MemoryError) as error:
-            return PlainTextResponse((str(error) or "out of memory").encode(errors="replace"), 400)
+        except USER_ERRORS as error:
+            return PlainTextResponse(one_line(error), 400)
         if isinstance(result, bytes):
             return Response(result, media_type="application/octet-stream")
         return Response(msgspec.json.encode(result), media_type="application/json")

@@ -47,12 +47,13 @@ def read(path: Path) -> Scan:
         raise ScanError("its slices differ in size")
     rows, columns, samples = shapes.pop()
     shape = (len(ordered), rows, columns, samples)
-    check_size(shape)
     geometry = _geometry(ordered, rows, columns)
 
     rescaled = any(_rescales(each.rescaling) for each in ordered)
     kinds = {_stored_type(image) for image in images.values()}
-    values = np.empty(shape, np.result_type(*kinds, np.float32 if rescaled else bool))
+    held = np.result_type(*kinds, np.float32 if rescaled else bool)
+    check_size(shape, held.itemsize, path)
+    values = np.empty(shape, held)
     places = dict(zip(ordered, values, strict=True))
     for name, frames in slices.items():
         planes = _decode(name, images[name], (len(frames), *shape[1:]))

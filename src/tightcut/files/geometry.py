@@ -11,7 +11,7 @@ from tightcut._arrays import Array, Box, Shape
 MILLIMETRES = {"nm": 1e-6, "um": 1e-3, "mm": 1.0, "cm": 10.0, "m": 1e3, "inch": 25.4}
 _SAME_PLACE = 0.1  # of a voxel; formats round positions differently
 _SPELLINGS = {
-    **dict.fromkeys(["\u03bcm", "\\u00b5m", "micron", "micrometer"], "um"),
+    **dict.fromkeys(["\u03bcm", "\\u00b5m", "\\u03bcm", "micron", "micrometer"], "um"),
     **{"nanometer": "nm", "millimeter": "mm", "centimeter": "cm", "meter": "m", "in": "inch"},
 }
 

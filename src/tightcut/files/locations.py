@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
+from tightcut.files.errors import needing
+
 Location = str | os.PathLike[str]
 
 
@@ -14,17 +16,12 @@ def locate(place: Location) -> Path:
     """Return an absolute path, so that it means the same to every worker."""
     text = str(place).removeprefix("file://")
     if "://" not in text:
-        return (
-            Path(os.path.normpath(Path(text).absolute()))
-            if Path(text).name == ".."
-            else Path(text).absolute()
-        )
+        path = Path(text).absolute()
+        return Path(os.path.normpath(path)) if path.name == ".." else path
     if not isinstance(place, str):
         return cast(Path, place)
-    try:
+    with needing("remote", "URLs"):
         from upath import UPath
-    except ModuleNotFoundError as error:
-        raise ImportError(f"URLs need {error.name}: pip install 'tightcut[remote]'") from error
     return cast(Path, UPath(text))
 
 
@@ -39,15 +36,19 @@ def forget_listings(path: Path) -> None:
 
 
 def files_under(folder: Path) -> list[str]:
-    """Return the names of all files at any depth, from `folder` on and with forward slashes."""
+    """Return all files and links at any depth, by their names from `folder` on, with forward slashes."""
     if is_remote(folder):
         remote: Any = folder
         start = remote.path.strip("/")
         return sorted(
             name.lstrip("/").removeprefix(start).lstrip("/") for name in remote.fs.find(remote.path)
         )
-    walk = ((Path(parent).relative_to(folder), names) for parent, _, names in os.walk(folder))
-    return sorted((parent / name).as_posix() for parent, names in walk for name in names)
+    found = []
+    for parent, folders, files in os.walk(folder):
+        inner = Path(parent).relative_to(folder)
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        found += [(inner / name).as_posix() for name in files + links]
+    return sorted(found)
 
 
 def transfer(source: Path, target: Path) -> None:

@@ -32,19 +32,22 @@ def read(path: Path) -> Scan:
         header = kind(start, check=False)
         header.check_fix(_SILENT)
         shape = (*header.get_data_shape(), 1, 1)[: max(3, header["dim"][0])][::-1]
-        check_size(shape)
-        values = np.empty(shape, header.get_data_dtype())
+        stored, (slope, intercept) = header.get_data_dtype(), header.get_slope_inter()
+        # RGB and RGBA have named parts, and the scaling does not apply to them.
+        scaled = not stored.names and slope is not None and (slope, intercept) != (1, 0)
+        held = np.result_type(stored, np.float32) if scaled else stored
+        check_size(shape, held.itemsize, path)
+        values = np.empty(shape, stored)
         file.seek(max(header.get_data_offset(), kind.single_vox_offset))
         for plane in values.reshape(-1, shape[-2] * shape[-1]).view(np.uint8):
             if file.readinto(plane.data) < plane.size:
                 raise EOFError("it ends before its last voxel")
         file.read(1)
 
-    slope, intercept = header.get_slope_inter()
-    if values.dtype.names:  # RGB or RGBA, to which the scaling does not apply
+    if stored.names:
         values = values[..., None].view(np.uint8)
-    elif slope is not None and (slope, intercept) != (1, 0):
-        values = np.multiply(values, slope, dtype=np.result_type(values, np.float32))
+    elif scaled:
+        values = np.multiply(values, slope, dtype=held)
         values += intercept
     spatial = list(range(len(shape)))[-3:]
     return Scan(arrange(values, spatial), _geometry(header, shape[-3:]), (path,))

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ def read(path: Path) -> Scan:
     with path.open("rb") as file:
         # Given bytes, pynrrd drops all but ASCII, which spoils file names and turns micrometres into metres.
         header = nrrd.read_header(map(os.fsdecode, file))
-        check_size(header["sizes"])
+        check_size(header["sizes"], _value_bytes(header.get("type", "")), path)
         spatial = _spatial_axes(header)
         values = nrrd.read_data(header, file, str(path), index_order="C")
     values = arrange(values, [values.ndim - 1 - axis for axis in spatial[::-1]])
@@ -37,7 +38,8 @@ def read(path: Path) -> Scan:
 
 
 def encode(values: Array, geometry: Geometry, path: Path) -> dict[Path, bytes]:
-    fields = dict(geometry.headers.get("nrrd") or _fields(geometry))
+    own = geometry.headers.get("nrrd")
+    fields = dict(own if own and str(own).isascii() else _fields(geometry))  # pynrrd writes only ASCII
     file = io.BytesIO()
     flat = len(fields["kinds"]) == 2
     nrrd.write(file, values[0] if flat else values, fields, compression_level=3, index_order="C")
@@ -45,6 +47,12 @@ def encode(values: Array, geometry: Geometry, path: Path) -> dict[Path, bytes]:
         header, content = file.getvalue().split(b"\n\n", 1)
         return {detached[0]: content, path: b"%s\ndata file: %s\n" % (header, os.fsencode(detached[0].name))}
     return {path: file.getvalue()}
+
+
+def _value_bytes(name: str) -> int:
+    """NRRD names its types as C does. pynrrd's table of them is private."""
+    sizes = {"8|char": 1, "16|short": 2, "64|long|double": 8}
+    return next((size for words, size in sizes.items() if re.search(words, name)), 4)
 
 
 def _spatial_axes(header: dict[str, Any]) -> list[int]:

@@ -1,23 +1,24 @@
 """Large outputs, here or in a store: written piece by piece, and put in place only when whole."""
 
 import json
-import os
-import shutil
 import tempfile
-from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from tightcut.files.drafts import drafting, move_in, write_draft
 from tightcut.files.locations import blaming, files_under, forget_listings, is_remote, transfer
-from tightcut.files.output import check_output, real_path
+from tightcut.files.output import check_output, check_parent, real_path
 
 LISTING = ".tightcut-files"  # in an output folder: what was written there, and so may be replaced
 
 
-def check_file(name: str, path: Path, suffix: str, inputs: Collection[Path]) -> None:
+def check_file(name: str, path: Path, suffix: str, inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, a file that cannot be written or that is an input."""
     if not is_remote(path):
-        check_output(name, path, [suffix], {each: "an input" for each in inputs if not is_remote(each)})
+        # There may be millions of inputs, and a new file is none of them.
+        local = (each for each in inputs if not is_remote(each)) if path.exists() else ()
+        check_output(name, path, [suffix], dict.fromkeys(local, "an input"))
     elif str(path) in map(str, inputs):
         raise ValueError(f"{name} {path} is the same file as an input")
     elif path.suffix.lower() != suffix:
@@ -30,21 +31,18 @@ def check_folder(name: str, folder: Path, inputs: Iterable[Path]) -> None:
     for parent in {real_path(path).parent for path in inputs}:
         if inside in (str(each).rstrip("/") for each in (parent, *parent.parents)):
             raise ValueError(f"{name} {folder} holds an input; give a new folder")
-    if not is_remote(folder) and not folder.parent.is_dir():
-        raise ValueError(f"{name} {folder} is in a folder that does not exist")
+    if not is_remote(folder):
+        check_parent(name, folder)
     _earlier_files(folder)
 
 
 def publish_file(path: Path, pieces: Iterable[str]) -> None:
     with blaming("write", path), _draft(path) as draft:
-        with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-            file.writelines(pieces)
-            file.flush()
-            os.fsync(file.fileno())
+        write_draft(draft, (piece.encode(errors="backslashreplace") for piece in pieces))
         if is_remote(path):
             transfer(draft, path)
         else:
-            draft.replace(real_path(path))
+            move_in({draft: real_path(path)})
 
 
 def publish_folder(folder: Path, contents: Iterable[tuple[str, Iterable[bytes]]]) -> None:
@@ -65,9 +63,15 @@ def publish_folder(folder: Path, contents: Iterable[tuple[str, Iterable[bytes]]]
                 transfer(draft / name, folder / name)
         else:
             with _draft(folder, "old") as old:
-                if folder.exists():
-                    real_path(folder).rename(old)
-                draft.rename(real_path(folder))
+                place = real_path(folder)
+                move_in(({place: old} if place.exists() else {}) | {draft: place})
+
+
+def files_outside_outputs(folder: Path) -> list[str]:
+    """Return the names under a folder, but for hidden ones and those in earlier outputs."""
+    names = files_under(folder)
+    outputs = tuple(name.removesuffix(LISTING) for name in names if name.endswith(f"/{LISTING}"))
+    return [name for name in names if not name.startswith((".", *outputs)) and "/." not in name]
 
 
 def _earlier_files(folder: Path) -> set[str]:
@@ -75,8 +79,10 @@ def _earlier_files(folder: Path) -> set[str]:
     if folder.is_file():
         raise ValueError(f"{folder} is a file, but this format is written as a folder")
     found = set(files_under(folder))
-    ours = json.loads((folder / LISTING).read_bytes()) if LISTING in found else []
-    if others := found - {LISTING, *ours}:
+    ours = {LISTING}
+    with suppress(TypeError, ValueError):  # a damaged list vouches for nothing
+        ours.update(json.loads((folder / LISTING).read_bytes()) if LISTING in found else [])
+    if others := found - ours:
         raise ValueError(
             f"{folder} holds files that tightcut did not write, such as {min(others)}; give a new folder"
         )
@@ -90,16 +96,6 @@ def _draft(path: Path, kind: str = "draft") -> Iterator[Path]:
             yield Path(folder, kind)
         return
     # The name is fixed, so that the next run clears away what a killed one left.
-    draft = real_path(path).with_name(f".{path.name}.tightcut-{kind}")
-    _remove(draft)
-    try:
+    place = real_path(path)
+    with drafting(place.with_name(f".{place.name}.tightcut-{kind}")) as draft:
         yield draft
-    finally:
-        _remove(draft)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

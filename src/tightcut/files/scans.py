@@ -1,16 +1,14 @@
 """Scans in any format. A format's library is imported only when a file needs it."""
 
-import re
-import warnings
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from PIL import Image
-
 from tightcut._arrays import Array
+from tightcut.files.errors import needing
 from tightcut.files.geometry import Geometry
 from tightcut.files.output import split_name
+from tightcut.files.stacks import is_stack
 from tightcut.files.volume import Scan, ScanError
 
 _FORMATS = {
@@ -19,13 +17,12 @@ _FORMATS = {
     **dict.fromkeys([".tif", ".tiff", ".ome.tif", ".ome.tiff"], "tiff"),
 }
 SCAN_SUFFIXES = tuple(_FORMATS)
-_MORE_SLICES = re.compile(r'(\bimages=|\bSize[ZT]=")(?!1\b)|"truncated": true')  # ImageJ, OME and tifffile
 
 
 def is_scan(path: Path) -> bool:
     """Tell a scan from a photograph, without any scan library."""
     kind = _format(path)
-    return _is_stack(path) if kind == "tiff" else kind is not None
+    return is_stack(path) if kind == "tiff" else kind is not None
 
 
 def read_scan(path: Path) -> Scan:
@@ -76,10 +73,8 @@ def _writer(geometry: Geometry, path: Path) -> ModuleType:
 
 
 def _module(kind: str) -> ModuleType:
-    try:
+    with needing("scans", "scans"):
         return import_module(f"tightcut.files.{kind}")
-    except ModuleNotFoundError as error:
-        raise ImportError(f"scans need {error.name}: pip install 'tightcut[scans]'") from error
 
 
 def _cause(error: Exception, path: Path) -> str:
@@ -88,24 +83,3 @@ def _cause(error: Exception, path: Path) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.strerror}" + ("" if Path(error.filename).name == path.name else f": {error.filename}")
     return f"it is damaged or cut off ({str(error) or type(error).__name__})"
-
-
-def _is_stack(path: Path) -> bool:
-    """A photograph has one page, or others of another size, such as a thumbnail."""
-    from PIL import ImageSequence, TiffImagePlugin
-
-    try:
-        with warnings.catch_warnings(), path.open("rb") as file:
-            # Pillow takes a page whose tags are cut off for the last, and only warns.
-            warnings.filterwarnings("error", "Truncated|Corrupt|Tag data larger")
-            image = Image.open(file)
-            if not isinstance(image, TiffImagePlugin.TiffImageFile):
-                return False
-            # Metadata may tell of slices that have no page of their own here.
-            if _MORE_SLICES.search(str(image.tag_v2.get(TiffImagePlugin.IMAGEDESCRIPTION))):
-                return True
-            return image.is_animated and image.size == ImageSequence.Iterator(image)[1].size
-    except Image.DecompressionBombError:
-        return False
-    except Exception:  # what Pillow cannot follow is for tifffile to read or to refuse
-        return path.is_file()

@@ -9,7 +9,8 @@ from PIL import Image
 
 from tightcut._arrays import Array, Shape
 from tightcut.files.geometry import unplaced
-from tightcut.files.images import open_upright, pixel_values
+from tightcut.files.images import exif_orientation, open_image, read_image
+from tightcut.files.pixels import eight_bits, pixel_values
 from tightcut.files.scans import is_scan, read_scan
 from tightcut.files.volume import Scan
 
@@ -20,6 +21,8 @@ _NEAR_BLACK = 32
 
 def read_photo_strokes(path: Path, shape: Shape, *, labels: bool = False) -> Array:
     """Return a photograph's strokes as 8-bit numbers: 1 object and 2 background, or classes with `labels`."""
+    if is_scan(path):
+        raise ValueError(f"the strokes in {path} are a scan, but the image is one picture")
     values = _read_picture(path)
     if values.shape != shape:
         found, wanted = (f"{width} x {height}" for height, width in (values.shape, shape))
@@ -44,20 +47,21 @@ def read_scan_strokes(path: Path, scan: Scan, *, labels: bool = False) -> Scan:
 
 
 def _read_picture(path: Path) -> Array:
-    with open_upright(path) as image:
-        lossy, values = image.format in ("JPEG", "MPO"), np.atleast_3d(pixel_values(image))
-        indices = np.asarray(image) if image.mode == "P" else None
+    with open_image(path) as image:
+        lossy = image is not None and image.format in ("JPEG", "MPO")
+        indices = pixel_values(image, exif_orientation(image), "P") if image and image.mode == "P" else None
     if lossy:
         raise ValueError(f"the strokes in {path} are a JPEG, which changes values; draw them into a PNG")
+    values = np.atleast_3d(read_image(path))
     if values.shape[-1] in (2, 4):
         values = values[..., :-1] * (values[..., -1:] > 0)
-    grey = (values == values[..., :1]).all()
+    grey = values.shape[-1] == 1 or (values == values[..., :1]).all()
     # Near-black greys are no colours to draw with: an optimiser has moved a grey file's values to a palette.
     if indices is not None and not (grey and 0 < values.max() < _NEAR_BLACK):
-        _check_canvas(np.bincount(indices.ravel()), path)
+        _check_canvas(np.array(Image.fromarray(indices).histogram()), path)
         return indices
     if not grey:
-        counted: list[Any] = Image.fromarray(values).getcolors(1 << 24) or []
+        counted: list[Any] = Image.fromarray(eight_bits(values)).getcolors(1 << 24) or []
         colors = ["#" + bytes(color).hex() for _, color in sorted(counted, reverse=True)]
         raise ValueError(
             f"the strokes in {path} are in colour ({_some(colors)}), which does not tell their classes; "
@@ -70,7 +74,8 @@ def _classes(values: Array, path: Path, labels: bool) -> Array:
     marked = values != 0
     marks = values[marked]
     if marks.dtype.kind == "f":
-        marks = marks.round(2)  # a file's scaling leaves whole numbers a little off
+        with np.errstate(all="ignore"):
+            marks = marks.round(2)  # a file's scaling leaves whole numbers a little off
     found = np.unique(marks[marks != 0])
     if not len(found):
         raise ValueError(f"the strokes in {path} mark nothing: every value is 0")

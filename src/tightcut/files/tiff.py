@@ -1,11 +1,11 @@
-"""TIFF stacks: plain, ImageJ's and OME's."""
+"""TIFF through tifffile: plain, ImageJ and OME stacks, and the photographs that Pillow cannot read."""
 
 import io
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,6 +13,7 @@ import tifffile
 
 from tightcut._arrays import Array, Shape
 from tightcut.files.geometry import Geometry, length_unit, millimetres, unplaced
+from tightcut.files.images import check_pixels
 from tightcut.files.volume import Scan, ScanError, arrange, check_size
 
 _IMAGEJ_FIELDS = ("spacing", "unit", "yunit", "zunit", "xorigin", "yorigin", "zorigin")
@@ -29,7 +30,7 @@ def read(path: Path) -> Scan:
             shapes = ", ".join(" x ".join(map(str, each.shape[::-1])) for each in series[:4])
             raise ScanError(f"it holds {len(series)} series, such as {shapes}; save one of them on its own")
         shape, axes = ((len(series), *first.shape), "I" + first.axes) if paged else (first.shape, first.axes)
-        check_size(shape)
+        check_size(shape, first.dtype.itemsize, path)
         depth = [axis for axis, name in enumerate(axes) if name not in "YXCS" and shape[axis] > 1]
         if len(depth) > 1:
             raise ScanError(f"its axes are {axes}, but besides Y, X and channels it may have only one")
@@ -42,6 +43,25 @@ def read(path: Path) -> Scan:
         values = arrange(values.reshape(shape), [*depth, axes.index("Y"), axes.index("X")])
         geometry = _geometry(file, first.keyframe, values.shape[:3], axes[depth[0]] if depth else "")
     return Scan(values, geometry, tuple(sources))
+
+
+def read_page(file: IO[bytes], path: Path) -> tuple[Array, int]:
+    """Return the first page's grey or RGB values, with any alpha, and their EXIF orientation."""
+    file.seek(0)
+    with _refusing_damage(), tifffile.TiffFile(file) as tiff:
+        if not tiff.pages:
+            raise ValueError("it is damaged: it has no page")
+        page = tiff.pages.first
+        colors = {tifffile.PHOTOMETRIC.MINISBLACK: 1, tifffile.PHOTOMETRIC.RGB: 3}.get(page.photometric)
+        if not colors or page.dtype is None or page.dtype.kind not in "iuf" or page.imagedepth > 1:
+            raise ValueError("its pixels are of an unusual kind; save it as grey or RGB")
+        shape = (page.imagelength, page.imagewidth)
+        check_pixels(shape, 2 * page.samplesperpixel * page.dtype.itemsize, path)
+        layers = np.moveaxis(page.asarray(squeeze=False), 0, -1).reshape(*shape, -1)
+        orientation = page.tags.valueof("Orientation")
+    alpha = page.extrasamples[:1] in [(tifffile.EXTRASAMPLE.ASSOCALPHA,), (tifffile.EXTRASAMPLE.UNASSALPHA,)]
+    values = layers[..., : colors + alpha] if colors + alpha > 1 else layers[..., 0]
+    return values, int(orientation) if orientation in range(1, 9) else 1
 
 
 def encode(values: Array, geometry: Geometry, path: Path) -> dict[Path, bytes]:
@@ -71,6 +91,13 @@ def _refusing_damage() -> Iterator[None]:
             raise EOFError(record.getMessage().rpartition("> ")[2])
 
 
+def _escaped(value: Any) -> Any:
+    """A description must be ASCII, so ImageJ escapes the micro sign and the like."""
+    if not isinstance(value, str):
+        return value
+    return "".join(each if each.isascii() else f"\\u{ord(each):04X}" for each in value)
+
+
 def _geometry(file: Any, page: Any, shape: Shape, depth_axis: str) -> Geometry:
     sides: list[_Side] = [(None, None)] * 3
     metadata: dict[str, Any] = {}
@@ -82,7 +109,8 @@ def _geometry(file: Any, page: Any, shape: Shape, depth_axis: str) -> Geometry:
             for name in ("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX")
         ]
     elif file.is_imagej:
-        metadata = {name: value for name, value in file.imagej_metadata.items() if name in _IMAGEJ_FIELDS}
+        given = file.imagej_metadata
+        metadata = {name: _escaped(given[name]) for name in _IMAGEJ_FIELDS if name in given}
         across, down = page.resolution
         lengths = {"z": abs(metadata.get("spacing", 1)), "y": down and 1 / down, "x": across and 1 / across}
         sides = [(n, length_unit(metadata.get(f"{a}unit", metadata.get("unit")))) for a, n in lengths.items()]
@@ -96,7 +124,7 @@ def _geometry(file: Any, page: Any, shape: Shape, depth_axis: str) -> Geometry:
         "ome": file.is_ome,
         "imagej": file.is_imagej and not file.is_ome,
         "resolution": page.resolution,
-        "resolutionunit": page.resolutionunit,
+        "resolutionunit": page.resolutionunit if page.resolutionunit in list(tifffile.RESUNIT) else None,
         "metadata": metadata | {"axes": "TYX" if depth_axis == "T" else "ZYX"},
     }
     filled = np.array([length or spacing[2] or 1.0 for length in spacing])

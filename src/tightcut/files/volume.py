@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from tightcut._arrays import Array, Shape
+from tightcut._memory import require
 from tightcut.files.geometry import Geometry
 
 MAX_VALUES = 2_000_000_000
+_FARTHEST = 1e15  # millimetres
 
 
 class ScanError(Exception):
@@ -38,7 +40,8 @@ class Scan:
         if self.values.dtype.kind not in "biuf":
             raise ScanError(f"its values are {self.values.dtype}, not real numbers")
         steps = self.geometry.steps
-        if not np.isfinite([*steps, self.geometry.origin]).all() or np.linalg.matrix_rank(steps) < 3:
+        sound = (np.abs([*steps, self.geometry.origin]) < _FARTHEST).all()
+        if not sound or np.linalg.matrix_rank(steps) < 3 or min(self.spacing) < 1 / _FARTHEST:
             raise ScanError("its header is damaged: the voxels have no size or no position")
 
     @property
@@ -51,12 +54,13 @@ class Scan:
         return 3 if self.values.ndim == 4 else None
 
 
-def check_size(shape: Shape) -> None:
-    """Refuse a volume by its header, before its values are read."""
+def check_size(shape: Shape, value_bytes: int, path: Path) -> None:
+    """Refuse a volume by its header. It is held twice for a while: as it is stored, and turned upright."""
     if min(shape) < 1:
         raise ScanError("it holds no voxels")
     if math.prod(map(int, shape)) > MAX_VALUES:
         raise ScanError(f"it has more than {MAX_VALUES:,} values; crop it first")
+    require(2 * value_bytes * math.prod(map(int, shape)), f"reading {path}")
 
 
 def arrange(values: Array, spatial: list[int]) -> Array:

@@ -1,40 +1,55 @@
 """Pictures of a box and a mask, for people to look at."""
 
+import itertools
+
 import numpy as np
 from PIL import Image, ImageDraw
 
 from tightcut._arrays import Array, Box, dilate, extents
+from tightcut.files.pixels import eight_bits
 
 _BOX_COLOR, _OUTLINE_COLOR, _VEIL_COLOR = "#ffd400", "#00ff9d", "#101a40"
 _CLASS_COLORS = ("#ff5a5a", "#00ff9d", "#4db8ff", "#ffd400", "#ff7ae6", "#ff9d2e", "#b08cff", "#5ff5f5")
+_TILE = 256  # most tiles of a large picture hold no outline, and need none looked for
 
 
-def draw_overlay(image: Array, box: Box | None, result: Array | None = None, veil: int = 160) -> Array:
+def displayable(values: Array) -> Image.Image:
+    """Return an RGB picture. Deep values are stretched to the range that they use."""
+    image = Image.fromarray(eight_bits(values, stretch=True))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def draw_overlay(values: Array, box: Box | None, result: Array | None = None, veil: int = 160) -> Image.Image:
     """Return an RGB picture of a box and a result.
 
     A mask's object is outlined, and the rest dimmed by `veil` in 255. Labels above 0 each get a colour.
     """
-    picture = _displayable(image)
+    picture = displayable(values)
     thickness = max(1, max(extents(box) if box else picture.size) // 400)
-    if result is not None and result.dtype == bool:
-        picture.paste(_VEIL_COLOR, mask=Image.fromarray(~result * np.uint8(veil)))
-        picture.paste(_OUTLINE_COLOR, mask=Image.fromarray(dilate(result, thickness) & ~result))
-    elif result is not None:
-        for label in range(1, int(result.max()) + 1):
-            inside = result == label
-            opacity = inside * np.where(dilate(~inside, thickness), np.uint8(255), np.uint8(50))
-            picture.paste(_CLASS_COLORS[(label - 1) % len(_CLASS_COLORS)], mask=Image.fromarray(opacity))
+    if result is not None:
+        for top, left in itertools.product(*(range(0, length, _TILE) for length in result.shape)):
+            up, back = min(top, thickness), min(left, thickness)
+            around = result[top - up : top + _TILE + thickness, left - back : left + _TILE + thickness]
+            for color, opacity in _paints(around, thickness, veil):
+                within = opacity[up : up + _TILE, back : back + _TILE]
+                picture.paste(color, (left, top), Image.fromarray(within))
     if box:
         rows, columns = box
         corners = (columns.start, rows.start, columns.stop - 1, rows.stop - 1)
         ImageDraw.Draw(picture).rectangle(corners, outline=_BOX_COLOR, width=thickness)
-    return np.asarray(picture)
+    return picture
 
 
-def _displayable(image: Array) -> Image.Image:
-    if image.dtype == np.uint8:
-        return Image.fromarray(image).convert("RGB")
-    grey = np.atleast_3d(image)[..., 0].astype(np.float64)
-    return Image.fromarray(((grey - grey.min()) * (255 / (np.ptp(grey) or 1))).astype(np.uint8)).convert(
-        "RGB"
-    )
+def _paints(result: Array, thickness: int, veil: int) -> list[tuple[str, Array]]:
+    """Return the colours to lay over a part of a picture, each with its opacity."""
+    low, high = int(result.min()), int(result.max())
+    reach = thickness * (low != high)
+    if result.dtype == bool:
+        dimmed = [(_VEIL_COLOR, ~result * np.uint8(veil))] if not low else []
+        return [*dimmed, (_OUTLINE_COLOR, dilate(result, reach) & ~result)] if reach else dimmed
+    paints = []
+    for label in range(max(low, 1), high + 1):
+        if (inside := result == label).any():
+            opacity = inside * np.where(dilate(~inside, reach), np.uint8(255), np.uint8(50))
+            paints.append((_CLASS_COLORS[(label - 1) % len(_CLASS_COLORS)], opacity))
+    return paints

@@ -17,7 +17,7 @@ VIEWS = (("axial", "RLAP"), ("coronal", "RLSI"), ("sagittal", "APSI"))
 
 def draw_slices(
     values: Array, box: Box | None, result: Array, spacing: Array, turn: Turn, anatomical: bool
-) -> Array:
+) -> Image.Image:
     """Return an RGB picture of an upright scan, channels last. `turn` is what made it upright."""
     if result.dtype != bool:  # the largest class is the surroundings, and is left plain
         largest = max(range(1, int(result.max()) + 1), key=lambda label: np.count_nonzero(result == label))
@@ -43,7 +43,7 @@ def draw_slices(
                 slice(math.floor(box[a].start * n / shape[a]), math.ceil(box[a].stop * n / shape[a]))
                 for a, n in zip(across, (height, width), strict=True)
             )
-        panel = draw_overlay(np.asarray(picture), frame, np.asarray(marks), veil=0)
+        panel = np.asarray(draw_overlay(np.asarray(picture), frame, np.asarray(marks), veil=0))
         index = shape[axis] - 1 - place if axis in turn.flips else place
         title = f"{'kji'[turn.order[axis]]} = {index}"
         if anatomical:
@@ -52,7 +52,7 @@ def draw_slices(
         else:
             panels.append((panel, title, "    "))
     tallest = max(len(panel) for panel, _, _ in panels)
-    return np.hstack([_captioned(*panel, tallest) for panel in panels])
+    return Image.fromarray(np.hstack([_captioned(*panel, tallest) for panel in panels]))
 
 
 def _fullest(found: Mask, axis: int, box: Box | None) -> int:

@@ -11,6 +11,7 @@ from tightcut.files.annotations.model import Dataset, Fields, Id, Image, Object
 from tightcut.files.annotations.polygons import Polygons, trace
 from tightcut.files.annotations.rle import Rle
 from tightcut.files.annotations.values import coordinates, entries, noting, stated_shape
+from tightcut.files.errors import naming
 
 # pycocotools takes a side through a pixel's centre to be past it. Readers that round the corners and fill
 # inclusively would gain a whole row and column from sides on the pixels' far edges.
@@ -84,9 +85,8 @@ def _image(fields: Fields) -> Image:
     key = _id(fields.pop("id", None), "an image's id")
     # LVIS gives only an address.
     name = fields.pop("file_name", None) or fields.get("coco_url") or key
-    shape = stated_shape(fields.pop("width", 0), fields.pop("height", 0))
-    if shape and "slices" in fields:
-        shape = (int(coordinates([fields.pop("slices")])[0]), *shape)
+    with naming(f"image {key}"):
+        shape = stated_shape(fields.pop("width", 0), fields.pop("height", 0), fields.pop("slices", 0))
     return Image(str(name), id=key, shape=shape, fields=fields)
 
 
@@ -96,7 +96,7 @@ def _object(dataset: Dataset, image: Image, fields: Fields, place: str) -> Objec
     key, category = fields.pop("id", None), fields.pop("category_id", None)
     each.id = None if key is None else _id(key, "an annotation's id")
     each.category = None if category is None else _id(category, f"the category_id of {place}")
-    if isinstance(fields.get("mask_score"), int | float):
+    if isinstance(score := fields.get("mask_score"), int | float) and abs(score) < 1e9:  # not NaN
         each.score = fields.pop("mask_score")
     with noting(dataset, f"{image.name}: the segmentation of {place}"):
         each.mask = _mask(fields.get("segmentation"), image.shape)
@@ -125,13 +125,14 @@ def _mask(value: Any, shape: Shape | None) -> Rle | Polygons | None:
         ]
         if any(len(part) % 2 for part in parts):
             raise ValueError("a polygon has an odd number of coordinates")
+        if shape and len(shape) == 3:
+            raise ValueError("a scan's mask must be run lengths, not polygons")
         return Polygons(parts) if any(parts) else None
-    try:
-        mask = Rle(tuple(map(int, value["size"])), value["counts"])
-        lengths, fits = mask.lengths(), shape or stated_shape(*mask.shape[::-1])
-    except (KeyError, TypeError, OverflowError):
-        raise ValueError("it is neither polygons nor run lengths with 'size' and 'counts'") from None
-    if mask.shape != fits or lengths.sum() != math.prod(mask.shape) or (lengths < 0).any():
+    if not isinstance(value, dict) or not isinstance(value.get("size"), list) or "counts" not in value:
+        raise ValueError("it is neither polygons nor run lengths with 'size' and 'counts'")
+    mask = Rle(tuple(map(int, coordinates(value["size"]))), value["counts"])
+    own = stated_shape(*mask.shape[::-1]) if len(mask.shape) in (2, 3) else None
+    if mask.shape != (shape or own) or not mask.fits():
         raise ValueError("its run lengths do not fit the image's size")
     return mask
 

@@ -8,13 +8,14 @@ from pathlib import Path, PurePosixPath
 
 from tightcut.files.annotations.model import Dataset, Image
 from tightcut.files.annotations.values import noting
-from tightcut.files.images import PICTURE_SUFFIXES
+from tightcut.files.images import PHOTO_SUFFIXES
 from tightcut.files.locations import blaming, forget_listings, is_remote
 from tightcut.files.output import split_name
 from tightcut.files.scans import SCAN_SUFFIXES
 
-_SUFFIXES = (*PICTURE_SUFFIXES, *SCAN_SUFFIXES, ".gif", ".avif", ".heic", ".jp2", ".jfif", ".ppm", ".pgm")
+_SUFFIXES = (*PHOTO_SUFFIXES, *SCAN_SUFFIXES)
 _FOREIGN = re.compile(r"/|\.\./|[A-Za-z]:|[\w+.-]+:/")
+_UNNAMEABLE = re.compile("[\0\ud800-\udc7f\udd00-\udfff]")  # other surrogates stand for bytes
 _TRIED = 20  # names that decide which of the usual folders holds the images
 
 
@@ -51,7 +52,7 @@ def inner_name(name: str) -> PurePosixPath:
 
 
 def _tidy(name: str) -> str:
-    return posixpath.normpath(name.strip().replace("\\", "/"))
+    return posixpath.normpath(_UNNAMEABLE.sub("\ufffd", name.strip().replace("\\", "/")))
 
 
 def _ends(name: str) -> Iterator[str]:

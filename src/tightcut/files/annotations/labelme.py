@@ -11,7 +11,7 @@ from tightcut.files.annotations.model import Dataset, Fields, Image, Object, bou
 from tightcut.files.annotations.polygons import Polygons
 from tightcut.files.annotations.rle import Rle
 from tightcut.files.annotations.values import coordinates, entries, noting, read_json, stated_shape
-from tightcut.files.images import open_stored
+from tightcut.files.images import open_image
 
 _REGIONS = ("rectangle", "polygon", "circle", "mask")
 _NO_INSIDE = ("point", "points", "line", "linestrip")
@@ -70,7 +70,9 @@ def _region(
         numbers = (complex(*numbers[:2]) + rim).view(float).round(3).tolist()
     if kind != "mask":
         return bounds(numbers), Polygons([numbers], inclusive=True)
-    with open_stored(path, base64.b64decode(str(drawn.get("mask")))) as picture:
+    with open_image(path, base64.b64decode(str(drawn.get("mask")))) as picture:
+        if picture is None:
+            raise ValueError("a shape's mask must be a PNG")
         crop = np.asarray(picture.convert("L")) > 0
     x, y = map(int, bounds(numbers)[:2])
     if not shape or not (0 <= x < shape[1] and 0 <= y < shape[0]):

@@ -111,6 +111,11 @@ class Dataset:
     def objects(self) -> Iterator[tuple[Image, Object]]:
         return ((image, each) for image in self.images for each in image.objects)
 
+    def inputs(self) -> Iterator[Path]:
+        """Yield all that no output may replace."""
+        yield from self.sources
+        yield from (self.root / image.name for image in self.images)
+
     def worst_first(self) -> list[tuple[Image, Object]]:
         """Return the objects whose masks have a score, from the lowest up."""
         scored = (pair for pair in self.objects() if pair[1].score is not None and pair[1].mask)

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from tightcut._arrays import Array, Mask, Shape
+from tightcut._memory import require
 from tightcut.files.annotations.rle import Rle
 
 
@@ -25,6 +26,7 @@ class Polygons:
         corners = np.vstack(parts or [np.zeros((1, 2))])
         start = np.clip(np.floor(corners.min(axis=0)), 0, shape[::-1]).astype(int)
         stop = np.clip(np.floor(corners.max(axis=0)) + 1, start, shape[::-1]).astype(int)
+        require(4 * int((stop - start).prod()), "filling a polygon")
         crop = np.zeros((stop - start)[::-1], bool)
         if self.inclusive and crop.size:
             canvas = Image.new("1", crop.shape[::-1])
@@ -45,6 +47,7 @@ def trace(mask: Rle, near: float, far: float) -> list[Array]:
     box, crop = mask.crop()
     if not crop.size:
         return []
+    require(20 * crop.size, "tracing a mask's outline")
     crop = np.pad(crop, 1)
     # Even cells are the pixels, and odd ones join them. No two pieces of this grid touch at a corner.
     cells = np.zeros((2 * crop.shape[0] - 1, 2 * crop.shape[1] - 1), bool)
@@ -127,6 +130,7 @@ def _fill_centres(mask: Mask, points: Array) -> None:
     (x0, y0), (x1, y1) = points.T, np.roll(points, -1, axis=0).T
     first, stop = np.clip(np.floor(np.sort([x0, x1], axis=0) + 0.5), 0, mask.shape[1]).astype(int)
     counts = stop - first
+    require(64 * int(counts.sum()), f"filling a polygon of {len(points):,} corners")
     side = np.repeat(np.arange(len(points)), counts)
     if not side.size:
         return

@@ -8,10 +8,11 @@ from tightcut._arrays import check_choice
 from tightcut.files.annotations import coco, labelme, table, voc, yolo
 from tightcut.files.annotations.finding import find_images
 from tightcut.files.annotations.model import Dataset
-from tightcut.files.annotations.values import naming, noting, read_bytes, read_json, read_text
+from tightcut.files.annotations.values import noting, read_bytes, read_json, read_text
 from tightcut.files.annotations.writing import INDEX
-from tightcut.files.locations import Location, blaming, files_under, forget_listings, locate
-from tightcut.files.publish import LISTING
+from tightcut.files.errors import naming
+from tightcut.files.locations import Location, blaming, forget_listings, locate
+from tightcut.files.publish import LISTING, files_outside_outputs
 
 InputFormat = Literal["coco", "yolo", "voc", "labelme", "csv"]
 _KINDS = {".json": "labelme", ".xml": "voc", ".txt": "yolo"}
@@ -79,7 +80,7 @@ def _read_file(dataset: Dataset, path: Path, kind: str | None, catalog: Path | N
         return
     with naming(path):
         if kind == "csv":
-            table.read(dataset, read_text(path))
+            table.read(dataset, read_text(path, growth=30))
         elif kind == "voc":
             dataset.images.append(voc.read(dataset, path))
             dataset.number_classes()
@@ -132,14 +133,12 @@ def _read_folder(dataset: Dataset, kind: str | None) -> None:
 
 
 def _annotation_files(folder: Path) -> dict[str, list[str]]:
-    names = files_under(folder)
-    outputs = tuple(name.removesuffix(LISTING) for name in names if name.endswith(f"/{LISTING}"))
     found: dict[str, list[str]] = {}
-    for name in names:
+    for name in files_outside_outputs(folder):
         path = PurePosixPath(name.lower())
-        hidden = any(part.startswith(".") or part in ("imagesets", "__macosx") for part in path.parts)
+        aside = any(part in ("imagesets", "__macosx") for part in path.parts)
         other = name.lower() in _NOT_LABELS or path.name == "classes.txt" or path.name.startswith("readme")
-        if path.suffix in _KINDS and not (hidden or other or name.startswith(outputs)):
+        if path.suffix in _KINDS and not (aside or other):
             found.setdefault(_KINDS[path.suffix], []).append(name)
     if not any(b'"shapes"' in read_bytes(folder / name) for name in found.get("labelme", [])):
         found.pop("labelme", None)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightcut._arrays import Array, Box, Mask, Shape, extents
+from tightcut._arrays import Array, Box, Mask, Shape, bounding_box
+from tightcut._memory import require
 
 # A character holds five bits of a number. The sixth says that more follow; the last's fifth is the sign.
 _BITS, _MORE, _SIGN, _ZERO = 5, 32, 16, ord("0")
@@ -55,6 +56,17 @@ class Rle:
     def lengths(self) -> Array:
         return _unpack(self.counts) if isinstance(self.counts, str) else np.array(self.counts, np.int64)
 
+    def fits(self) -> bool:
+        """Whether the counts, which a file gave, are runs that fill the shape exactly."""
+        size, counts = math.prod(self.shape), self.counts
+        if not isinstance(counts, str) and not (
+            isinstance(counts, list) and all(count in range(size + 1) for count in map(_whole, counts))
+        ):
+            return False
+        lengths = self.lengths()
+        # Summed as floats, which cannot wrap around to the right total.
+        return bool((lengths >= 0).all() and lengths.sum(dtype=float) == size)
+
     def edges(self) -> Array:
         """Return the places, in the runs' order, of the pixels that differ from the one before."""
         return np.cumsum(self.lengths())[:-1]
@@ -71,18 +83,29 @@ class Rle:
 
     def crop(self) -> tuple[Box, Mask]:
         """Return the least box around the object, and the mask in it."""
-        lengths = self.lengths()
-        runs, gaps = lengths[1::2], np.cumsum(lengths[::2])
-        pixels = np.arange(runs.sum()) + np.repeat(gaps[: len(runs)], runs)
-        places = np.unravel_index(pixels, self.shape, order="F")
-        box = tuple(slice(int(at.min()), int(at.max()) + 1) if at.size else slice(0, 0) for at in places)
-        crop = np.zeros(extents(box), bool)
-        crop[tuple(at - side.start for at, side in zip(places, box, strict=True))] = True
-        return box, crop
+        edges, plane = np.cumsum(self.lengths()), math.prod(self.shape[:-1])
+        runs = np.column_stack([edges[:-1:2], edges[1::2]])
+        runs = runs[runs[:, 0] < runs[:, 1]]
+        if not len(runs):
+            return (slice(0, 0),) * len(self.shape), np.zeros((0,) * len(self.shape), bool)
+        # Only the stretch of the slowest axis that holds the object is decoded.
+        first, stop = int(runs[0, 0] // plane), int((runs[-1, 1] - 1) // plane + 1)
+        lengths = np.diff(runs.ravel(), prepend=first * plane, append=stop * plane)
+        slab = _decode(lengths, (*self.shape[:-1], stop - first))
+        box = bounding_box(slab)
+        return (*box[:-1], slice(first, stop)), slab[box]
 
     def array(self) -> Mask:
-        lengths = self.lengths()
-        return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(self.shape, order="F")
+        return _decode(self.lengths(), self.shape)
+
+
+def _whole(count: object) -> int:
+    return int(count) if isinstance(count, int) or (isinstance(count, float) and count.is_integer()) else -1
+
+
+def _decode(lengths: Array, shape: Shape) -> Mask:
+    require(math.prod(shape), "a mask")
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(shape, order="F")
 
 
 def _pack(lengths: Array) -> str:
@@ -96,7 +119,9 @@ def _pack(lengths: Array) -> str:
 
 
 def _unpack(text: str) -> Array:
-    codes = np.frombuffer(text.encode("ascii"), np.uint8).astype(np.int64) - _ZERO
+    codes = np.frombuffer(text.encode(errors="surrogatepass"), np.uint8).astype(np.int64) - _ZERO
+    if (codes >> _BITS + 1).any():
+        raise ValueError("its run lengths hold a character that COCO's do not use")
     last = np.flatnonzero(codes < _MORE)
     if not last.size or last[-1] != len(codes) - 1:
         raise ValueError("its run lengths are cut off")

@@ -9,7 +9,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from tightcut.files.annotations.model import Dataset, Image, Object
-from tightcut.files.annotations.values import coordinates, naming, noting, stated_shape
+from tightcut.files.annotations.values import coordinates, noting, stated_shape
+from tightcut.files.errors import naming
 
 _TITLE_ROWS = 50
 # Headers are compared in lower case, without spaces and punctuation. The first that is present counts.

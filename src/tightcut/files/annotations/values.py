@@ -8,28 +8,38 @@ from pathlib import Path
 from typing import Any
 
 from tightcut._arrays import Shape
+from tightcut._memory import require
 from tightcut.files.annotations.model import Dataset
+from tightcut.files.errors import naming
 from tightcut.files.images import MAX_PIXELS
 from tightcut.files.locations import blaming
+from tightcut.files.volume import MAX_VALUES
 
+MAX_BYTES = 8_000_000_000  # the largest public sets have files of 1 to 5 GB
 MAX_NESTING = 100
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, growth: int = 1) -> bytes:
+    """Read a file whose content, once parsed, takes about `growth` times its size."""
     with blaming("read", path):
+        size = path.stat().st_size
+        if size > MAX_BYTES:
+            raise OSError(f"it has more than {MAX_BYTES:,} bytes; split it")
+        require(size * growth, f"reading {path}")
         return path.read_bytes()
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, growth: int = 6) -> str:
     try:
-        return read_bytes(path).decode("utf-8-sig")
+        return read_bytes(path, growth).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"it is not UTF-8 text (byte {error.start}); save it as UTF-8") from None
 
 
 def read_json(path: Path) -> Any:
     try:
-        content = json.loads(read_bytes(path))
+        # The hook returns to Python now and then, which lets Ctrl-C in.
+        content = json.loads(read_bytes(path, growth=6), object_hook=lambda fields: fields)
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
@@ -66,27 +76,23 @@ def coordinates(values: Iterable[Any]) -> list[float]:
     return numbers
 
 
-def stated_shape(width: Any, height: Any) -> Shape | None:
+def stated_shape(width: Any, height: Any, slices: Any = 0) -> Shape | None:
     """Return an image's shape. Tools that do not know it write 0 or nothing."""
     with naming("the image's size"):
-        rows, columns = map(int, coordinates([height or 0, width or 0]))
+        depth, rows, columns = map(int, coordinates([slices or 0, height or 0, width or 0]))
+    if min(rows, columns) <= 0:
+        return None
     if rows * columns > MAX_PIXELS:
         raise ValueError(f"an image of {columns} x {rows} has more than {MAX_PIXELS:,} pixels")
-    return (rows, columns) if min(rows, columns) > 0 else None
+    if depth * rows * columns > MAX_VALUES:
+        raise ValueError(f"a scan of {columns} x {rows} x {depth} has more than {MAX_VALUES:,} voxels")
+    return (depth, rows, columns) if depth > 0 else (rows, columns)
 
 
 def entries(value: Any, name: str) -> list[dict[str, Any]]:
     if not isinstance(value, list) or not all(isinstance(each, dict) for each in value):
         raise ValueError(f"its {name} must be a list of JSON objects")
     return value
-
-
-@contextmanager
-def naming(place: object) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{place}: {error}") from None
 
 
 @contextmanager

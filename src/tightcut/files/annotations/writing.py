@@ -29,14 +29,12 @@ def check_dataset_output(dataset: Dataset, path: Path, format: OutputFormat | No
             "boxes in scans are written as label volumes: give a folder as the output, and no --format"
         )
     if format.startswith("coco"):
-        check_file("the output", path, ".json", dataset.sources)
+        check_file("the output", path, ".json", dataset.inputs())
         return format
     if suffix in (".json", ".txt", ".csv", ".xml", ".yaml", *PICTURE_SUFFIXES, *SCAN_SUFFIXES):
         raise ValueError(f"the output {path} must be a folder, or a .json file for COCO")
     with blaming("write", path):
-        check_folder(
-            "the output", path, [*dataset.sources, *(dataset.root / each.name for each in dataset.images)]
-        )
+        check_folder("the output", path, dataset.inputs())
     taken: dict[str, Image] = {}
     for image in dataset.images:
         if (other := taken.setdefault(_stem(image, format).casefold(), image)) is not image:

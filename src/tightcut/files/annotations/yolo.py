@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 import numpy as np
-import PIL.Image
 import yaml
-from PIL import ExifTags, ImageOps
 
 from tightcut.files.annotations.model import Dataset, Id, Image, Object, bounds
 from tightcut.files.annotations.polygons import Polygons, join, trace
 from tightcut.files.annotations.rle import Rle
-from tightcut.files.annotations.values import coordinates, naming, noting, read_text
+from tightcut.files.annotations.values import coordinates, noting, read_text
+from tightcut.files.errors import naming
+from tightcut.files.pixels import upright
 
 CLASS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "classes.txt", "obj.names")
 _MAX_CLASSES = 100_000
@@ -117,9 +117,4 @@ def _object(words: list[str]) -> Object:
 
 def _upright(mask: Rle, orientation: int) -> Rle:
     """YOLO states no size, and its trainers always follow EXIF."""
-    if orientation == 1:
-        return mask
-    picture = PIL.Image.fromarray(mask.array().view(np.uint8))
-    picture.getexif()[ExifTags.Base.Orientation] = orientation
-    ImageOps.exif_transpose(picture, in_place=True)
-    return Rle.from_mask(np.asarray(picture) > 0)
+    return mask if orientation == 1 else Rle.from_mask(upright(mask.array(), orientation))
