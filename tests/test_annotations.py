@@ -217,6 +217,11 @@ def test_a_name_that_no_file_can_have_does_not_stop_the_output(name):
     ]
 
 
+def test_a_class_without_a_name_goes_by_its_id():
+    save("a.json", coco(1) | {"categories": [{"id": 3, "name": None}, {"id": 7, "name": ""}]})
+    assert list(map(read_dataset("a.json").class_name, (3, 7))) == ["3", "7"]
+
+
 def test_two_foreign_paths_never_share_an_image():
     save("a.csv", "image,x0,y0,x1,y1\nC:\\train\\0.png,1,1,9,9\nC:\\val\\0.png,1,1,9,9\n")
     assert "0.png" not in [image.name for image in read_dataset("a.csv", "images").images]

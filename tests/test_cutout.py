@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from photo_files import write_deep
 from PIL import ExifTags, Image, ImageCms
 from running import assert_refused, run_command
 from scipy import ndimage
@@ -165,6 +166,14 @@ def test_grey_and_cmyk_profiles_become_srgb(tmp_path, mode, color, embedded, exp
     colors, kept = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
     np.testing.assert_allclose(colors[0, 0], expected, atol=1.5)
     assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(kept))
+
+
+@pytest.mark.parametrize(("dtype", "scale"), [("u2", 257), ("f4", 1 / 255)])
+def test_deep_colours_keep_their_brightness(tmp_path, dtype, scale):
+    dim = PHOTO // 8 + 20
+    write_deep(tmp_path / "photo.tif", (dim * float(scale)).astype(dtype))
+    colors, _ = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
+    np.testing.assert_array_equal(colors, dim)
 
 
 def test_a_profile_of_the_wrong_kind_is_dropped(tmp_path):

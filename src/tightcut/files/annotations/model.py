@@ -122,7 +122,10 @@ class Dataset:
         return sorted(scored, key=lambda pair: pair[1].score or 0)
 
     def class_name(self, category: Id | None) -> str:
-        return "" if category is None else str(self.categories.get(category, {}).get("name", category))
+        if category is None:
+            return ""
+        name = self.categories.get(category, {}).get("name")
+        return str(category if name in (None, "") else name)
 
     def class_numbers(self) -> dict[Id | None, int]:
         """Return each category's place, from 0, in the order of the ids."""

@@ -29,7 +29,7 @@ def read_bytes(path: Path, growth: int = 1) -> bytes:
         return path.read_bytes()
 
 
-def read_text(path: Path, growth: int = 6) -> str:
+def read_text(path: Path, growth: int = 7) -> str:
     try:
         return read_bytes(path, growth).decode("utf-8-sig")
     except UnicodeDecodeError as error:
@@ -39,7 +39,7 @@ def read_text(path: Path, growth: int = 6) -> str:
 def read_json(path: Path) -> Any:
     try:
         # The hook returns to Python now and then, which lets Ctrl-C in.
-        content = json.loads(read_bytes(path, growth=6), object_hook=lambda fields: fields)
+        content = json.loads(read_bytes(path, growth=7), object_hook=lambda fields: fields)
     except RecursionError:
         raise too_deep() from None
     except ValueError as error:
