@@ -207,6 +207,13 @@ def test_scans_get_label_volumes_with_their_geometry():
     assert all((each.mask.array() & TRUTH).any() for _, each in read_dataset("out", ".").objects())
 
 
+def test_a_scan_must_have_the_stated_size():
+    for name in ("a.nii", "b.nii"):
+        write_scan(name)
+    save("a.csv", f"scan,i0,j0,k0,i1,j1,k1,width,height\na.nii,{BOX},32,26\nb.nii,{BOX},26,32")
+    assert cut("a.csv", "out").problems == ["b.nii: it is 32 x 26 x 14, but its annotations are for 26 x 32"]
+
+
 def test_the_report_shows_the_worst_first_and_names_as_text():
     save("a.csv", CSV.replace("cat", "<script>") + "1.png,60,2,90,20,<script>\n<b>.png,1,1,5,5,dog\n")
     batch = cut("a.csv", "out.json", report="look.html", report_size=2)

@@ -173,6 +173,7 @@ def test_heic_is_upright(run):
 def test_a_missing_decoder_says_what_to_install(run, monkeypatch, library, extra):
     name = str(HEIC) if extra == "heic" else "float.tif"
     write_deep("float.tif", RGB / 255)
+    Image.init()  # or its formats would be registered only in the passing list
     monkeypatch.setattr(Image, "ID", [each for each in Image.ID if each != "HEIF"])
     monkeypatch.delitem(sys.modules, "tightcut.files.tiff", raising=False)
     monkeypatch.setitem(sys.modules, library, None)

@@ -57,8 +57,8 @@ class Source:
                 return Photo(self, _content(path))
 
     def check_shape(self, found: Shape) -> None:
-        if self.shape not in (None, found):
-            own, stated = (" x ".join(map(str, shape[::-1])) for shape in (found, self.shape or ()))
+        if self.shape and self.shape != found[-len(self.shape) :]:  # a table states no number of slices
+            own, stated = (" x ".join(map(str, shape[::-1])) for shape in (found, self.shape))
             raise ValueError(f"it is {own}, but its annotations are for {stated}")
 
     def _is_folder(self, suffix: str) -> bool:
