@@ -5,12 +5,14 @@ import sys
 
 import numpy as np
 import pytest
+from photo_files import write_deep
 from PIL import ExifTags, Image, ImageCms
 from running import assert_refused, run_command
 from scipy import ndimage
 
 import tightcut
 from tightcut.files.cutouts import read_colors
+from tightcut.files.images import read_image
 from tightcut.segmentation import matting
 
 # A red disc with a soft rim, on green. It crosses the seams of several tiles.
@@ -161,14 +163,22 @@ ONE_GREY_INK = profile(
 )
 def test_grey_and_cmyk_profiles_become_srgb(tmp_path, mode, color, embedded, expected):
     Image.new(mode, (4, 4), color).save(tmp_path / "photo.tif", icc_profile=embedded)
-    colors, kept = read_colors(tmp_path / "photo.tif")
+    colors, kept = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
     np.testing.assert_allclose(colors[0, 0], expected, atol=1.5)
     assert "sRGB" in ImageCms.getProfileDescription(io.BytesIO(kept))
 
 
+@pytest.mark.parametrize(("dtype", "scale"), [("u2", 257), ("f4", 1 / 255)])
+def test_deep_colours_keep_their_brightness(tmp_path, dtype, scale):
+    dim = PHOTO // 8 + 20
+    write_deep(tmp_path / "photo.tif", (dim * float(scale)).astype(dtype))
+    colors, _ = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
+    np.testing.assert_array_equal(colors, dim)
+
+
 def test_a_profile_of_the_wrong_kind_is_dropped(tmp_path):
     Image.fromarray(PHOTO).save(tmp_path / "photo.tif", icc_profile=ONE_GREY_INK)
-    colors, kept = read_colors(tmp_path / "photo.tif")
+    colors, kept = read_colors(tmp_path / "photo.tif", read_image(tmp_path / "photo.tif"))
     assert kept is None
     np.testing.assert_array_equal(colors, PHOTO)
 

@@ -111,13 +111,21 @@ class Dataset:
     def objects(self) -> Iterator[tuple[Image, Object]]:
         return ((image, each) for image in self.images for each in image.objects)
 
+    def inputs(self) -> Iterator[Path]:
+        """Yield all that no output may replace."""
+        yield from self.sources
+        yield from (self.root / image.name for image in self.images)
+
     def worst_first(self) -> list[tuple[Image, Object]]:
         """Return the objects whose masks have a score, from the lowest up."""
         scored = (pair for pair in self.objects() if pair[1].score is not None and pair[1].mask)
         return sorted(scored, key=lambda pair: pair[1].score or 0)
 
     def class_name(self, category: Id | None) -> str:
-        return "" if category is None else str(self.categories.get(category, {}).get("name", category))
+        if category is None:
+            return ""
+        name = self.categories.get(category, {}).get("name")
+        return str(category if name in (None, "") else name)
 
     def class_numbers(self) -> dict[Id | None, int]:
         """Return each category's place, from 0, in the order of the ids."""
