@@ -6,7 +6,6 @@ import pytest
 
 from tightcut import GridGraph, SparseDomain
 from tightcut.flow import waves
-from tightcut.flow.network import Network
 
 KINDS = ["small", "large", "float", "tiny", "hard", "hard weights", "infinite", "mixed"]
 
@@ -157,19 +156,6 @@ def test_sparse_domain_equals_the_grid_without_its_other_pixels(seed):
         assert_optimal(mask, oracles.pymaxflow(unary, pairwise), unary, pairwise)
         if kept.size:
             edit(rng, kind, graph, kept)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_network_takes_asymmetric_capacities(seed):
-    rng = np.random.default_rng(seed)
-    unary, arcs = rng.integers(-9, 10, (20, 30)), rng.integers(0, 9, (2, 2, 20, 30), np.int32)
-    arcs[:, 0, :, -1] = arcs[:, 1, -1] = 0
-    steps = np.array([1, -1, 30, -30], np.int32)
-    network = Network(unary.size, steps, np.int32, hard=100)
-    network.write(0, -unary.ravel(), *arcs.reshape(2, 2, -1))
-    network.solve()
-    forward, backward = ({(0, 1): right, (1, 0): down} for right, down in arcs)
-    np.testing.assert_array_equal(network.side, oracles.pymaxflow(unary, forward, backward).ravel())
 
 
 def test_large_integer_weights_beside_float_ones():

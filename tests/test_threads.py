@@ -8,15 +8,14 @@ import pytest
 from test_graph import KINDS, assert_optimal, edit, problem, smooth_problem
 
 from tightcut import GridGraph, PairCosts
-from tightcut.flow import graph as graph_module
-from tightcut.flow import slabs, threads, waves
+from tightcut.flow import blocks, slabs, threads, waves
 
 
 @pytest.fixture
 def small_shares(monkeypatch):
     """Give threads to graphs of any size."""
     monkeypatch.setattr(threads, "_LEAST_SHARE", 4)
-    monkeypatch.setattr(graph_module, "_BLOCK", 101)
+    monkeypatch.setattr(blocks, "_BLOCK", 101)
     monkeypatch.setattr(slabs, "_THINNEST", 2)
 
 

@@ -6,14 +6,21 @@ rounding took from the terms that the cut pays is then a bound on its error.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from tightcut._arrays import Array
+from tightcut._jit import kernel
+from tightcut.flow.waves import SPARE
 
 TOLERANCE = 1e-6
-_NARROW_BITS = 30  # an arc's residual reaches twice its weight, and must fit an int32
 _MAX_EXPONENT = 1000  # keeps the scale a finite float
+_NARROW: np.dtype[Any] = np.dtype(np.int32)
+_WIDE: np.dtype[Any] = np.dtype(np.int64)
+
+Rule = tuple[float, float, float, float]
+"""How to round a unary, in ints or floats: its clip before any shift and after, a factor, a last clip."""
 
 
 @dataclass(frozen=True)
@@ -23,23 +30,26 @@ class FixedPoint:
     exponent: int
     bits: int
     degree: int
+    dtype: np.dtype[Any]
     clips_weights: bool = False
 
     @classmethod
     def for_weights(cls, heaviest: float, whole_numbers: bool, degree: int) -> "FixedPoint":
         """Choose 32 bits, unless whole numbers need more to stay exact."""
+        bits = _narrow_bits(degree)
         if not whole_numbers:
-            return cls(min(_NARROW_BITS - math.frexp(heaviest)[1], _MAX_EXPONENT), _NARROW_BITS, degree)
-        check_whole(heaviest, degree, "pairwise holds")
+            return cls(min(bits - math.frexp(heaviest)[1], _MAX_EXPONENT), bits, degree, _NARROW)
         needed = int(heaviest).bit_length()
-        bits = _NARROW_BITS if needed <= _NARROW_BITS else _wide_bits(degree)
-        return cls(bits - needed, bits, degree)
+        if needed <= bits:
+            return cls(bits - needed, bits, degree, _NARROW)
+        check_whole(heaviest, degree, "pairwise holds")
+        return cls(_wide_bits(degree) - needed, _wide_bits(degree), degree, _WIDE)
 
     def refined(self, heaviest: float, cost: float) -> "FixedPoint":
         """Choose 64 bits, given some cut's `cost`: a weight far above it is never cut, and can be clipped."""
         ceiling, bits = min(heaviest or math.inf, 16 * cost), _wide_bits(self.degree)
         exponent = min(bits - math.frexp(ceiling)[1], _MAX_EXPONENT)
-        return FixedPoint(exponent, bits, self.degree, clips_weights=ceiling < heaviest)
+        return FixedPoint(exponent, bits, self.degree, _WIDE, clips_weights=ceiling < heaviest)
 
     @property
     def unit(self) -> float:
@@ -47,39 +57,32 @@ class FixedPoint:
         return math.ldexp(1.0, -self.exponent)
 
     @property
-    def dtype(self) -> type[np.signedinteger]:
-        return np.int32 if self.bits == _NARROW_BITS else np.int64
+    def fraction(self) -> int:
+        """How many bits of a weight below the unit the network keeps."""
+        return 2 * SPARE if self.dtype == _NARROW else 0
 
     @property
     def hard(self) -> int:
         """A unary of this size outweighs all of its pixel's weights, so a larger one acts the same."""
         return max(self.degree, 1) << self.bits
 
-    def supplies(self, unary: Array) -> Array:
-        """Return the capacities from the source (positive) and to the sink (negative)."""
-        if unary.dtype.kind == "i" and 0 <= self.exponent <= self.bits:
-            limit = self.hard >> self.exponent
-            return np.asarray(np.minimum(np.maximum(unary, -limit), limit) * -(1 << self.exponent))
-        with np.errstate(over="ignore"):
-            scaled = unary * (-1 / self.unit)
-        return np.asarray(np.minimum(np.maximum(scaled, -self.hard), self.hard), np.int64)
+    def unary_rule(self, exact: bool) -> Rule:
+        """An `exact` rule is for integer costs beside integer weights."""
+        if exact:
+            return 2**62, self.hard >> self.exponent, 1 << self.exponent, self.hard
+        return math.inf, math.inf, math.ldexp(1.0, self.exponent), float(self.hard)
 
-    def write_capacities(self, weights: Array, out: Array) -> None:
-        if self.clips_weights:
-            weights = np.minimum(weights, np.nextafter(2.0**self.bits, 0) * self.unit, dtype=np.float64)
-        if weights.dtype.kind == "f" or not 0 <= self.exponent <= self.bits:
-            np.multiply(weights, 1 / self.unit, out=out, dtype=np.float64, casting="unsafe")
-        else:
-            np.left_shift(weights, self.exponent, out=out, dtype=out.dtype, casting="unsafe")
+    def weight_rule(self, whole: bool) -> tuple[float, float]:
+        """Return the factor and the clip that make a weight a residual, spare bits included."""
+        exponent, top = self.exponent + SPARE, 1 << self.bits + SPARE
+        if whole and not self.clips_weights and 0 <= self.exponent <= self.bits:
+            return 1 << exponent, top
+        return math.ldexp(1.0, exponent), math.nextafter(top, 0)
 
     def split(self, costs: Array, are_unaries: bool) -> tuple[float, float]:
         """Return the rounded sum of unaries or weights that a cut pays, and what the rounding took off."""
-        if are_unaries:
-            rounded = np.abs(self.supplies(costs))
-        else:
-            self.write_capacities(costs, rounded := np.empty(costs.shape, self.dtype))
-        kept = rounded * self.unit
-        return float(kept.sum()), float((np.abs(costs) - kept).sum())
+        top = float(self.hard) if are_unaries else math.nextafter(1 << self.bits, 0)
+        return _split(costs.astype(np.float64, copy=False), self.unit, top)
 
 
 def check_whole(heaviest: float, degree: int, subject: str) -> None:
@@ -104,6 +107,20 @@ def _total(costs: Array) -> float:
     return (int((costs >> 32).sum()) << 32) + int((costs & 0xFFFFFFFF).sum())
 
 
+def _narrow_bits(degree: int) -> int:
+    """The most for an int32. A residual reaches twice its weight, and a pinned excess four times `hard`."""
+    return min(30 - SPARE, 29 - (max(degree, 1) - 1).bit_length())
+
+
 def _wide_bits(degree: int) -> int:
     """The most bits for which no excess, nor the difference of two, overflows an int64."""
     return 59 - max(degree, 1).bit_length()
+
+
+@kernel
+def _split(costs: Array, unit: float, top: float) -> tuple[float, float]:
+    kept = lost = 0.0
+    for cost in costs:
+        rounded = np.floor(min(abs(cost) / unit, top)) * unit
+        kept, lost = kept + rounded, lost + (abs(cost) - rounded)
+    return kept, lost

@@ -1,22 +1,28 @@
 """`GridGraph`: the exact minimum of a binary energy on a grid."""
 
 import math
-import operator
-from collections.abc import Callable
-from functools import cached_property, partial, reduce
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, Shape, real_array
+from tightcut._memory import require
+from tightcut.flow.arcs import Arcs, arc_bytes, packs
+from tightcut.flow.blocks import Block
 from tightcut.flow.domain import SparseDomain
 from tightcut.flow.fixed_point import TOLERANCE, FixedPoint, exact_sum
-from tightcut.flow.network import Network, check_size
-from tightcut.flow.pairwise import Arcs, Pairwise
-from tightcut.flow.threads import Result, each, spans, thread_count
+from tightcut.flow.network import Network, check_size, network_bytes
+from tightcut.flow.pairwise import Pairwise, Terms
+from tightcut.flow.threads import each, thread_count
+from tightcut.flow.unaries import Unaries, widest
 
-_BLOCK = 40_000  # pixels whose temporaries stay in the cache; rows a power of 2 apart would collide there
+
+def graph_bytes(unary: Array, terms: Terms) -> int:
+    """Return about how much memory a `GridGraph` and its mask take."""
+    own = unary.itemsize + 1 + arc_bytes(terms, packs(terms))
+    return unary.size * own + network_bytes(unary.size, 2 * len(terms.offsets))
 
 
 class GridGraph:
@@ -69,8 +75,12 @@ class GridGraph:
             raise ValueError(f"unary has shape {given.shape}, but domain has {len(domain.pixels)} pixels")
         self._threads = thread_count(workers, given.size)
         self.shape: Shape = given.shape
-        self._unary = _costs(given, "unary").ravel()
-        self.arcs = arcs = Arcs(pairwise, self.shape, domain, threads=self._threads)
+        terms = Terms(pairwise, self.shape, domain)
+        require(graph_bytes(given, terms), f"a graph of {given.size:,} pixels")
+        self._blocks = terms.blocks
+        self.arcs = arcs = Arcs(terms, packs(terms), self._threads)
+        self.unaries = Unaries(given, terms.blocks, arcs.shift, self._threads)
+        self._numbers: list[Array] = []
         self._build(FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree))
 
     def solve(self) -> Mask:
@@ -81,8 +91,8 @@ class GridGraph:
         """
         self.network.solve()
         while not self._is_accurate():
-            finer = self._scale.refined(self.arcs.heaviest, self._optimum_floor + self._error)
-            if finer == self._scale:  # costs so near 0 that floats lose their precision
+            finer = self.network.scale.refined(self.arcs.heaviest, self._optimum_floor + self._error)
+            if finer == self.network.scale:  # costs so near 0 that floats lose their precision
                 break
             self._build(finer)
             self.network.solve()
@@ -90,27 +100,26 @@ class GridGraph:
 
     def add_unary(self, index: Any, values: ArrayLike) -> None:
         """Do ``unary[index] += values``, for any NumPy index. The next `solve` costs only what changed."""
-        try:
-            chosen = np.asarray(reduce(operator.add, [numbers[index] for numbers in self._axis_numbers]))
-        except IndexError as error:
-            raise IndexError(f"index does not fit a grid of shape {self.shape}: {error}") from None
-        given, pixels = _costs(real_array(values, "values"), "values"), chosen.ravel().astype(np.intp)
-        try:
-            amounts = np.broadcast_to(given, chosen.shape).ravel() if given.ndim else given
-        except ValueError:
-            raise ValueError(f"values has shape {given.shape}, but index selects {chosen.shape}") from None
-        old = self._unary[pixels]
-        new = _sum(old, amounts)
-        self.network.finish()
-        self._unary = self._unary.astype(new.dtype, copy=False)
-        self._unary[pixels] = new
-        new = self._unary[pixels]  # where an index repeats, its last value holds
-        before, after = (self._scale.supplies(self._shifted(unary, pixels)) for unary in (old, new))
-        self.network.add_supply(pixels, after - before)
-        if self._error < math.inf:
-            relief = np.maximum(np.abs(before) - np.maximum(np.sign(before) * after, 0), 0)
-            self._optimum_floor -= float(relief.sum(dtype=np.float64)) * self._scale.unit
-            self._error += len(pixels) * self._scale.unit
+        chosen, given = self._select(index), real_array(values, "values")
+        amounts = given.astype(widest(given, "values"), order="C")
+        if given.ndim and given.shape != chosen.shape:
+            try:
+                amounts = np.broadcast_to(amounts, chosen.shape).copy()
+            except ValueError:
+                raise ValueError(
+                    f"values has shape {given.shape}, but index selects {chosen.shape}"
+                ) from None
+        pixels = chosen.ravel()
+        sums = self.unaries.sums(pixels, amounts.ravel())
+        if self.unaries.whole and sums.dtype.kind == "f":
+            self.unaries.to_floats()
+            if self.network.scale.dtype == np.int64:  # its supplies may have more digits than floats
+                self._build(self.network.scale)
+        scale, excess = self.network.scale, self.network.excess(pixels)
+        error, self._error = self._error, math.inf  # until both bounds are right again
+        relief = self.unaries.replace(pixels, sums, scale.unary_rule(self._is_exact), excess)
+        self._optimum_floor -= relief * scale.unit
+        self._error = error + len(pixels) * scale.unit
 
     def energy(self, mask: ArrayLike) -> float:
         """Return a mask's energy, an exact `int` for integer input.
@@ -121,116 +130,83 @@ class GridGraph:
         if given.shape != self.shape:
             raise ValueError(f"mask has shape {given.shape}, but unary has shape {self.shape}")
         side = given.ravel().astype(bool, copy=False)
-        unary = self._unary[side]
-        if unary.dtype.kind == "f" and (forced := np.count_nonzero(self._unary == -np.inf)):
-            unary, before = unary[unary != -np.inf], len(unary)
-            if before - len(unary) < forced:
-                return math.inf
-        return exact_sum([unary, *self.arcs.paid(side)])
+        return sum(each(partial(self._energy, side), self._blocks, self._threads))
 
     def cost(self, mask: Mask) -> float:
         """Return a mask's energy less the least that each term can be: a sum in which nothing cancels."""
-        blocks = self._blockwise(partial(self._paid, mask.ravel()))
-        return sum(float(np.abs(terms).sum(dtype=np.float64)) for block in blocks for terms in block)
+        blocks = each(partial(self._paid, mask.ravel()), self._blocks, self._threads)
+        return sum(float(np.abs(terms, dtype=np.float64).sum()) for block in blocks for terms in block)
 
     def min_marginals(self, pixels: Array) -> Array:
         """Return how much the least energy rises when each of some flat pixels is forced into the object."""
-        side = self.solve().ravel()
-        outside = pixels[~side[pixels]]
-        rises = np.zeros(len(side))
-        rises[outside] = self.network.pin_costs(outside) * self._scale.unit
-        unary = self.shifted_unary[outside]
-        clipped = unary >= self._scale.hard * self._scale.unit
-        rises[outside[clipped]] += unary[clipped] - self._scale.hard * self._scale.unit
-        return np.asarray(rises[pixels])
+        outside = ~self.solve().ravel()[pixels]
+        scale, rises = self.network.scale, np.zeros(len(pixels))
+        clipped = np.maximum(self.unaries.shifted(pixels[outside]) - scale.hard * scale.unit, 0)
+        rises[outside] = self.network.pin_costs(pixels[outside]) * scale.unit + clipped
+        return rises
 
     @property
-    def shifted_unary(self) -> Array:
-        """The flat unaries that, with `arcs`, make up the energy but for a constant."""
-        return self._shifted(self._unary)
+    def _is_exact(self) -> bool:
+        return self.arcs.whole and self.unaries.whole
 
-    @cached_property
-    def _axis_numbers(self) -> list[Array]:
-        """For each axis, what it adds to each pixel's flat index, as a view that takes no memory."""
-        views, stride = [], 1
-        for axis in reversed(range(len(self.shape))):
-            numbers = np.arange(self.shape[axis], dtype=np.uint32) * np.uint32(stride)
-            strides = [numbers.itemsize * (other == axis) for other in range(len(self.shape))]
-            views.append(np.ndarray(self.shape, np.uint32, numbers, 0, strides))
-            stride *= self.shape[axis]
-        return views
-
-    def _shifted(self, unary: Array, pixels: Array | slice = slice(None)) -> Array:
-        """Return the unaries of `pixels` with their share of the pairwise tables."""
-        if self.arcs.shift is None:
-            return unary
-        if unary.dtype.kind == "i" and self.arcs.whole:
-            unary = np.clip(unary, -(2**62), 2**62)  # still hard, and the sum cannot overflow
-        with np.errstate(over="ignore"):
-            return np.asarray(unary + self.arcs.shift[pixels])
+    def _select(self, index: Any) -> Array:
+        """Return the flat indices of ``unary[index]``, at a cost that follows their number."""
+        self._numbers = self._numbers or _axis_numbers(self.shape)
+        try:
+            chosen = np.array(self._numbers[0][index], order="C")
+        except IndexError as error:
+            raise IndexError(f"index does not fit a grid of shape {self.shape}: {error}") from None
+        for numbers in self._numbers[1:]:
+            chosen += numbers[index]
+        return chosen
 
     def _build(self, scale: FixedPoint) -> None:
-        terms = self.arcs.terms
-        symmetric = all(term.forward is term.backward for term in terms)
-        network = Network(self._unary.size, self.arcs.steps, scale.dtype, scale.hard, self._threads)
-
-        def write(span: slice) -> None:
-            capacities = np.empty((1 if symmetric else 2, len(terms), span.stop - span.start), scale.dtype)
-            for way, rows in enumerate(capacities):
-                for term, row in zip(terms, rows, strict=True):
-                    scale.write_capacities((term.backward if way else term.forward)[span], row)
-            supply = scale.supplies(self._shifted(self._unary[span], span))
-            network.write(span.start, supply, capacities[0], capacities[-1])
-
-        self._blockwise(write)
-        self.network, self._scale = network, scale
+        network = Network(math.prod(self.shape), self.arcs.steps, scale, self._threads)
+        self.arcs.write(network)
+        self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
         # Bounds on the optimum, counted from the sum of the negative unaries, and on the mask's error.
         self._optimum_floor, self._error, self._flips_counted = 0.0, math.inf, 0
+        self.network = network
 
     def _is_accurate(self) -> bool:
         """Prove the tolerance from the last proof and what changed since or, failing that, afresh."""
-        if self.arcs.whole and self._unary.dtype.kind == "i":
+        if self._is_exact:
             return True
-        flips, self._flips_counted = self.network.flip_count - self._flips_counted, self.network.flip_count
-        if flips:
-            worst = math.inf if self._scale.clips_weights else (self._scale.degree + 1) * self._scale.unit
-            self._error += flips * worst
+        scale, flips = self.network.scale, self.network.flip_count
+        if flips > self._flips_counted:
+            worst = math.inf if scale.clips_weights else (scale.degree + 1) * scale.unit
+            self._error += (flips - self._flips_counted) * worst
+            self._flips_counted = flips
         if self._error > TOLERANCE * self._optimum_floor:
-            parts = [part for block in self._blockwise(self._split) for part in block]
-            self._optimum_floor, self._error = (sum(part[which] for part in parts) for which in (0, 1))
+            blocks = each(self._split, self._blocks, self._threads)
+            self._optimum_floor, self._error = map(sum, zip(*blocks, strict=True))
         return self._error <= TOLERANCE * self._optimum_floor
 
-    def _split(self, span: slice) -> list[tuple[float, float]]:
-        unaries, weights = self._paid(self.network.side, span)
-        return [self._scale.split(unaries, are_unaries=True), self._scale.split(weights, are_unaries=False)]
+    def _split(self, block: Block) -> tuple[float, float]:
+        scale, (unaries, weights) = self.network.scale, self._paid(self.network.side, block)
+        first, second = scale.split(unaries, are_unaries=True), scale.split(weights, are_unaries=False)
+        return first[0] + second[0], first[1] + second[1]
 
-    def _paid(self, side: Mask, span: slice) -> tuple[Array, Array]:
-        """Return the unaries in `span` that a flat mask goes against, and the weights that it cuts there."""
-        unary = self._shifted(self._unary[span], span)
-        return unary.compress(side[span] != (unary < 0)), self.arcs.cut(side, span)
+    def _paid(self, side: Mask, block: Block) -> tuple[Array, Array]:
+        """Return a block's unaries that a flat mask goes against, and the weights that it cuts there."""
+        unary = self.unaries.shifted(block.span)
+        return unary.compress(side[block.span] != (unary < 0)), self.arcs.cut(side, block)
 
-    def _blockwise(self, function: Callable[[slice], Result]) -> list[Result]:
-        """The blocks are the same on any number of threads, so sums over them round the same way."""
-        return each(function, spans(self._unary.size, _BLOCK), self._threads)
-
-
-def _costs(values: Array, name: str) -> Array:
-    """Return a C-order copy as int64 or float64."""
-    if values.dtype.kind == "f":
-        if np.isnan(values).any():
-            raise ValueError(f"{name} holds NaN")
-        return np.array(values, np.float64, order="C")
-    if values.dtype == np.uint64 and values.max(initial=0) >= 2**63:
-        raise OverflowError(f"{name} holds integers of 2**63 or more; pass floats, or smaller integers")
-    return np.array(values, np.int64, order="C")
+    def _energy(self, side: Mask, block: Block) -> float:
+        unary, taken = self.unaries.given(block.span), side[block.span]
+        if not self.unaries.whole and (forced := unary == -np.inf).any():
+            if not taken[forced].all():
+                return math.inf
+            taken = taken & ~forced
+        return exact_sum([unary[taken], *self.arcs.paid(side, block)])
 
 
-def _sum(unary: Array, amounts: Array) -> Array:
-    with np.errstate(invalid="ignore", over="ignore"):
-        total: Array = unary + amounts
-    if total.dtype.kind == "f":
-        if np.isnan(total).any():
-            raise ValueError("values adds an infinite cost to a unary that is infinite the other way")
-    elif (((unary ^ total) & (amounts ^ total)) < 0).any():
-        raise OverflowError("values takes a unary out of the 64-bit range; pass floats, or smaller integers")
-    return total
+def _axis_numbers(shape: Shape) -> list[Array]:
+    """Return what each axis adds to each pixel's flat index, as views that take no memory."""
+    views: list[Array] = []
+    for axis, length in enumerate(shape):
+        stride = max(math.prod(shape[axis + 1 :]), 1)
+        numbers, strides = np.arange(0, length * stride, stride, np.uint32), [0] * len(shape)
+        strides[axis] = numbers.itemsize
+        views.append(np.ndarray(shape, np.uint32, numbers, 0, strides))
+    return views

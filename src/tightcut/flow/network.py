@@ -6,16 +6,26 @@ from contextlib import contextmanager
 import numpy as np
 
 from tightcut._arrays import Array, Mask
+from tightcut._memory import require
 from tightcut.flow import waves
+from tightcut.flow.fixed_point import FixedPoint
 from tightcut.flow.slabs import Slabs
 
 _SLICE = 1 << 18  # node visits between two returns to Python: some tens of milliseconds at most
+_NODE_BYTES = 12  # depth, parent, side, and the part of the queues that is usually touched
+_FILL = 256  # nodes whose arcs stay in the cache while each offset is written
+_NO_ROOM = np.empty(0, np.uint32)
 
 
 def check_size(pixels: int, name: str) -> None:
     """Refuse a grid whose nodes, with their padding, could not be numbered."""
     if pixels > waves.MAX_NODES // 2:
         raise ValueError(f"{name} has {pixels:,} pixels; the limit is {waves.MAX_NODES // 2:,}")
+
+
+def network_bytes(pixels: int, degree: int, itemsize: int = 4) -> int:
+    """Return about how much memory a `Network` takes."""
+    return pixels * (_NODE_BYTES + itemsize * (degree + 1))
 
 
 class Network:
@@ -28,84 +38,95 @@ class Network:
     steps : int32 array
         How far away each pair's neighbour and the opposite one are: of shape (2 * pairs,) on a full
         grid, and (pixels, 2 * pairs) on a sparse domain.
-    dtype : type
-        Of the capacities: int32 or int64.
-    hard : int
-        More than the capacities around any pixel add up to, and no less than any supply's size.
+    scale : FixedPoint
+        Bounds the capacities and the supplies.
     threads : int
-        For the solves of a full grid that start with no forest.
+        For the solves that start with no forest.
     """
 
-    def __init__(self, pixels: int, steps: Array, dtype: type, hard: int, threads: int = 1) -> None:
+    def __init__(self, pixels: int, steps: Array, scale: FixedPoint, threads: int = 1) -> None:
         degree, full_grid = steps.shape[-1], steps.ndim == 1
+        require(network_bytes(pixels, degree, scale.dtype.itemsize), f"a graph of {pixels:,} pixels")
         # Nodes with no arcs at both ends spare the kernels any test for the edge of the grid.
-        self._first = int(steps.max(initial=0)) if full_grid else 0
-        self._pixels = slice(self._first, self._first + pixels)
-        count = pixels + 2 * self._first
-        self._hard = hard
+        first = max(steps.tolist(), default=0) if full_grid else 0
+        count, self._pixels = pixels + 2 * first, slice(first, first + pixels)
+        self.scale = scale
         self._state = waves.State(
-            residual=np.zeros((count, degree), dtype),
-            excess=np.zeros(count, np.int64),
+            residual=np.zeros((count, degree), scale.dtype),
+            excess=np.zeros(count, scale.dtype),
             steps=steps.ravel(),
             stride=0 if full_grid else degree,
+            first=first,
             depth=np.empty(count, np.int32),
             parent=np.empty(count, np.int8 if degree < 128 else np.int16),
             **waves.workspace(0, count),
         )
         self._slabs = Slabs(self._state, self._pixels, threads)
-        self._side = np.zeros(count, bool)
-        self._edited: list[Array] = []
-        self._forest_is_kept = False
-        self._solving = False
-        self.flip_count = 0
-        """How many times a pixel has changed sides, over all solves."""
+        self._excess, self._side = self._state.excess[self._pixels], np.zeros(count, bool)
+        self._edits, self._most_edits = 0, min(max(count // 4, 16), count)
+        self._forest_is_kept = self._solving = False
+        self.side: Mask = self._side[self._pixels]
+        """The last solve's flat mask. It is a view that later solves update."""
 
     @property
-    def side(self) -> Mask:
-        """The last solve's flat mask. It is a view that later solves update."""
-        return self._side[self._pixels]
+    def flip_count(self) -> int:
+        """How many times a pixel has changed sides, over all solves."""
+        return int(self._state.cursor["flips"][0])
 
-    def write(self, start: int, supply: Array, forward: Array, backward: Array) -> None:
-        """Before the first solve, set the capacities of the pixels from `start` on. Threads may share this.
+    def write(self, start: int, forward: Array, backward: Array, columns: slice) -> None:
+        """Before the first solve, set the arcs of the pixels from `start` on. Threads may share this.
 
-        `supply` is from the source where positive, and to the sink where negative. `forward` and `backward`,
-        of shape (pairs, pixels), are to and from each pixel's neighbour, and 0 where it has none.
+        Some `columns` of `forward` and `backward`, which have a row for each pair, are the weights to and
+        from each pixel's neighbour, and 0 where it has none.
         """
-        first = self._first + start
-        self._state.excess[first : first + len(supply)] = supply
-        waves.fill_arcs(self._state, forward, backward, first)
+        first, rule = self._state.first + start, self.scale.weight_rule(forward.dtype.kind == "i")
+        ends, words = (columns.start, columns.stop), np.empty((2, _FILL), self.scale.dtype)
+        waves.fill_arcs(self._state, forward, backward, ends, first, rule, words)
 
-    def finish(self) -> None:
-        """End an interrupted solve. Its queues rely on the excesses, so no edit can come before."""
-        if self._solving:
+    def weights(self, pairs: Array, pixels: Array) -> Array:
+        """Return what `write` made of some symmetric edges, with the scale's `fraction`."""
+        self._slabs.open()
+        state, nodes = self._state, pixels + self._state.first
+        steps = state.steps[nodes * state.stride + 2 * pairs]
+        inward = state.residual[nodes, 2 * pairs].astype(np.int64)
+        outward = np.where(steps, state.residual[nodes + steps, 2 * pairs + 1], 0)
+        whole, spare = ((inward >> waves.SPARE) + (outward >> waves.SPARE)) >> 1, (1 << waves.SPARE) - 1
+        if not self.scale.fraction:
+            return np.asarray(whole)
+        return np.asarray(whole << self.scale.fraction | (outward & spare) << waves.SPARE | inward & spare)
+
+    def excess(self, pixels: Array | None = None) -> Array:
+        """Lend the flat excesses, for those of `pixels`, or else of all, to be added to.
+
+        A supply from the source counts as positive, and a capacity to the sink as negative.
+        """
+        if self._solving:  # the queues of an interrupted solve rely on the excesses
             self.solve()
-
-    def add_supply(self, pixels: Array, amounts: Array | int) -> None:
-        """Add to the supply of some pixels. One that is listed twice gets its amount once."""
-        self.finish()
-        nodes = pixels + np.uint32(self._first)
-        self._edited.append(nodes)
-        self._state.excess[nodes] += amounts
+        if pixels is None or self._edits + len(pixels) > self._most_edits:
+            self._forest_is_kept = False
+        else:
+            self._state.seeds[self._edits : self._edits + len(pixels)] = pixels
+            self._edits += len(pixels)
+        return self._excess
 
     def pin(self, pixels: Array) -> None:
-        """Force pixels into the object, whatever their supply, until `unpin`."""
-        self.add_supply(pixels, 2 * self._hard)
+        """Force pixels that are not pinned into the object, whatever their supply, until `unpin`."""
+        self.excess(pixels)[pixels] += 2 * self.scale.hard
 
     def unpin(self, pixels: Array) -> None:
         """Undo `pin`."""
-        self.add_supply(pixels, -2 * self._hard)
+        self.excess(pixels)[pixels] -= 2 * self.scale.hard
 
     @contextmanager
     def rewritten(self) -> Iterator[tuple[Array, Array, int]]:
         """Lend `room`, `excess` and `first`, for a kernel to write another problem on the same grid.
 
-        Pixel `p` is node ``first + p``, and ``room[node, d]`` is the capacity into it from the node
-        ``steps[d]`` further on. The other nodes must be left with no room and no excess.
+        Pixel `p` is node ``first + p``, and ``room[node, d] >> SPARE`` is the capacity into it from the
+        node ``steps[d]`` further on. The other nodes must be left with no room and no excess.
         """
         self._slabs.open()
-        self._edited.clear()
         self._forest_is_kept = self._solving = False
-        yield self._state.residual, self._state.excess, self._first
+        yield self._state.residual, self._state.excess, self._state.first
 
     def pin_costs(self, pixels: Array) -> Array:
         """Return the flow that each of some background pixels takes when it alone is pinned.
@@ -113,44 +134,41 @@ class Network:
         A pin is moved on in one step, so that most of its flow only has to come from next door.
         """
         costs = np.empty(len(pixels), np.int64)
-        for index, pixel in enumerate(pixels.astype(np.uint32)[:, None]):
+        for index, pixel in enumerate(pixels[:, None]):
             self.pin(pixel)
             self.solve()
             self.unpin(pixel)
-            costs[index] = -self._state.excess[self._first + pixel[0]]
+            costs[index] = -self._excess[pixel[0]]
         self.solve()
         return costs
 
-    def solve(self) -> Array:
-        """Find the cut, and return the pixels that changed sides since the last solve."""
-        for _ in self.slices():
-            pass
-        flips = self._state.queue
-        count = waves.read_flips(self._state.depth, self._side, flips, self._state.cursor)
-        self.flip_count += count
-        self._solving = False
-        return flips[:count] - np.uint32(self._first)
+    def solve(self) -> None:
+        """Find the cut."""
+        self._solve(_NO_ROOM)
+
+    def flips(self) -> Array:
+        """Find the cut, and return the pixels that changed sides since the last one, in rising order."""
+        nodes = self._state.queue
+        return np.subtract(nodes[: self._solve(nodes)], self._state.first, dtype=np.int64)
 
     def slices(self, budget: int = _SLICE) -> Iterator[None]:
         """Do the work of `solve`, pausing after about `budget` node visits. It may be left at any pause."""
-        edited = self._take_edits()
         if not self._forest_is_kept:
+            self._edits = 0
             yield from self._slabs.begin(budget)
         self._solving = True
         # Ctrl-C between these lines leaves a new forest to be grown, never an edit forgotten.
         self._forest_is_kept = False
-        self._edited.clear()
-        done = waves.advance(self._state, edited, budget)
+        edits, self._edits = self._edits, 0
+        done = waves.advance(self._state, edits, budget)
         self._forest_is_kept = True
         if not done:
             yield
             yield from waves.finish(self._state, budget)
 
-    def _take_edits(self) -> Array:
-        """Return the edited nodes to mend the forest around, or give the forest up if they are many."""
-        count = sum(map(len, self._edited))
-        if count > max(len(self._side) // 4, 16):
-            self._forest_is_kept = False
-        if count == 0 or not self._forest_is_kept:
-            return waves.NO_NODES
-        return np.concatenate(self._edited, dtype=np.uint32, casting="unsafe")
+    def _solve(self, flips: Array) -> int:
+        for _ in self.slices():
+            pass
+        count = waves.read_flips(self._state.depth, self._side, self._state.cursor, flips)
+        self._solving = False
+        return count

@@ -1,23 +1,18 @@
-"""The pairwise terms of an energy: their checks, and their form as arcs."""
+"""The pairwise terms of an energy, as the caller gives them."""
 
 import math
 import operator
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Mask, Offset, Shape, flat_step, real_array
+from tightcut._arrays import Array, Offset, Shape, real_array
+from tightcut.flow.blocks import Block, blocks
 from tightcut.flow.domain import SparseDomain
-from tightcut.flow.fixed_point import check_whole
-from tightcut.flow.threads import each
 
-ROUNDING = 4 * float(np.finfo(np.float64).eps)
-"""Floats may break an inequality by this much of their size: 0.1 + 0.2 is more than 0.3."""
 _MAX_OFFSETS = 2**14 - 1  # a direction must fit an int16
-_ALL = slice(None)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -57,16 +52,8 @@ class PairCosts:
 Pairwise = Mapping[Offset, ArrayLike | PairCosts]
 
 
-class _Term(NamedTuple):
-    """One offset's flat costs, with 0 where there is no neighbour."""
-
-    forward: Array  # paid where only the pixel is object
-    backward: Array  # paid where only its neighbour is; the same array for plain weights
-    table: list[Array] | None  # the costs as given, from e00 to e11
-
-
-class Arcs:
-    """Checked pairwise terms, rewritten as arcs of weight 0 or more and a shift of the unaries.
+class Terms:
+    """Pairwise terms whose offsets and shapes are checked. Their values are neither read nor copied yet.
 
     Parameters
     ----------
@@ -76,136 +63,59 @@ class Arcs:
         The shape that the arrays must have.
     owner : str
         What the error says has that shape.
-    threads : int
-        How many may copy the arrays.
 
     Attributes
     ----------
-    steps : int32 array
-        As for `Network`.
-    terms : list
-        One for each offset that joins any two pixels.
-    shift : array or None
-        What the tables add to the flat unaries.
+    offsets : list
+        Those that join any two pixels.
+    given : list of dict
+        For each of them, its weights or its four costs, by the names that errors use.
+    dtype : numpy.dtype
+        The integers or floats, of 32 or 64 bits, that hold all of them.
     """
 
     def __init__(
-        self,
-        pairwise: Pairwise,
-        shape: Shape,
-        domain: SparseDomain | None = None,
-        owner: str = "unary",
-        threads: int = 1,
+        self, pairwise: Pairwise, shape: Shape, domain: SparseDomain | None = None, owner: str = "unary"
     ) -> None:
-        self._shape, self._domain = shape, domain
-        grid = shape if domain is None else domain.shape
-        listed = _checked(pairwise, grid, shape, owner)
-        self.offsets = [offset for offset, _ in listed]
-        if domain is None:
-            steps = [sign * flat_step(grid, offset) for offset in self.offsets for sign in (1, -1)]
-            self.steps = np.array(steps, np.int32)
-        else:
-            self.steps, _ = domain.links(self.offsets)
-        self.degree = 2 * len(listed)
-        self.whole = all(array.dtype.kind != "f" for _, arrays in listed for array in arrays.values())
-        self.heaviest: float = 0
-        self.shift: Array | None = None
-        copies = each(lambda pair: self._copy(pair, listed[pair][1]), range(len(listed)), threads)
-        self.terms = [
-            self._weights(table[0], spread) if len(table) == 1 else self._table(pair, table, spread)
-            for pair, (table, spread) in enumerate(copies)
-        ]
+        self.shape, self.domain, self.blocks = shape, domain, blocks(shape)
+        listed = _checked(pairwise, shape if domain is None else domain.shape, shape, owner)
+        self.offsets, self.given = [offset for offset, _ in listed], [arrays for _, arrays in listed]
+        self.tables = [pair for pair, arrays in enumerate(self.given) if len(arrays) > 1]
+        dtypes = {array.dtype for arrays in self.given for array in arrays.values()}
+        whole = all(dtype.kind != "f" for dtype in dtypes)
+        narrow, wide = (np.int32, np.int64) if whole else (np.float32, np.float64)
+        fits = not self.tables and all(np.can_cast(dtype, narrow) for dtype in dtypes)
+        self.dtype = np.dtype(narrow if fits else wide)
 
-    def beyond(self, values: Array, pair: int, span: slice = _ALL) -> Array:
-        """Return the flat `values` at the neighbours of the pixels in `span`, and any where there is none."""
-        start, stop, _ = span.indices(len(values))
-        if self._domain is not None:
-            return values.take(np.arange(start, stop) + self.steps[span, 2 * pair])
-        start, length = (start + int(self.steps[2 * pair])) % len(values), stop - start
-        ahead = values[start : start + length]
-        return ahead if len(ahead) == length else np.concatenate([ahead, values[: length - len(ahead)]])
-
-    def cut(self, side: Mask, span: slice) -> Array:
-        """Return the weights of the arcs that leave the object, on the edges of the pixels in `span`."""
-        return np.concatenate(
-            [self._cut(pair, side, span) for pair in range(len(self.terms))] or [np.empty(0)]
-        )
-
-    def paid(self, side: Mask) -> list[Array]:
-        """Return the pairwise costs of a flat mask, as they were given."""
-        costs = []
-        for pair, term in enumerate(self.terms):
-            if term.table is None:
-                costs.append(self._cut(pair, side))
-            else:
-                case = np.uint8(2) * side + self.beyond(side, pair)
-                costs += [entries[case == number] for number, entries in enumerate(term.table)]
-        return costs
-
-    def _cut(self, pair: int, side: Mask, span: slice = _ALL) -> Array:
-        (forward, backward, _), own, other = self.terms[pair], side[span], self.beyond(side, pair, span)
-        if forward is backward:
-            return forward[span].compress(own != other)
-        return np.concatenate([forward[span].compress(own > other), backward[span].compress(own < other)])
-
-    def _copy(self, pair: int, given: dict[str, Array]) -> tuple[list[Array], float]:
-        """Return one offset's checked, flat arrays, and the range of their values and 0."""
-        table = [self._inside(pair, array) for array in given.values()]
-        lows, highs = zip(*map(_extent, table, given), strict=True)
-        if len(table) == 1 and lows[0] < 0:
-            raise ValueError(f"{next(iter(given))} holds a negative weight, {lows[0]}")
-        return table, max(highs) - min(lows)
-
-    def _inside(self, pair: int, values: Array) -> Array:
-        """Return a flat copy of the values, with 0 where there is no neighbour."""
-        if self._domain is not None:
-            return np.where(self.steps[:, 2 * pair] != 0, values, values.dtype.type(0))
-        copy = np.empty(self._shape, values.dtype)
-        copy[...] = values
+    def read(self, pair: int, values: Array, block: Block, out: Array) -> Array:
+        """Write a block of one of a pair's arrays to the flat `out`, with 0 where there is no neighbour."""
+        shaped = block.copy(values, out)
+        if self.domain is not None:
+            np.putmask(out, self.domain.links(self.offsets)[0][block.span, 2 * pair] == 0, 0)
+            return out
         for axis, part in enumerate(self.offsets[pair]):
             if part:
-                copy.swapaxes(0, axis)[slice(-part, None) if part > 0 else slice(-part)] = 0
-        return copy.ravel()
+                edge = max((self.shape[axis] if part > 0 else 0) - part - block.box[axis].start, 0)
+                shaped.swapaxes(0, axis)[slice(edge, None) if part > 0 else slice(edge)] = 0
+        return out
 
-    def _weights(self, weights: Array, heaviest: float) -> _Term:
-        self.heaviest = max(self.heaviest, heaviest)
-        return _Term(weights, weights, None)
+    def place(self, index: int) -> str:
+        """Name a flat pixel in an error."""
+        if self.domain is None:
+            return f"pixel {tuple(map(int, np.unravel_index(index, self.shape)))}"
+        pixel = tuple(map(int, np.unravel_index(self.domain.pixels[index], self.domain.shape)))
+        return f"pixel {pixel} (entry {index})"
 
-    def _table(self, pair: int, table: list[Array], spread: float) -> _Term:
-        """Move to the unaries only what no arc can carry, so that floats lose no digits to cancellation."""
-        if self.whole:
-            check_whole(spread, self.degree, f"the costs in pairwise[{self.offsets[pair]}] span")
-        elif spread * self.degree > np.finfo(np.float64).max / 2:
-            raise OverflowError(f"the costs in pairwise[{self.offsets[pair]}] are too large to add up")
-        e00, e01, e10, e11 = (np.asarray(array, np.int64 if self.whole else np.float64) for array in table)
-        forward, backward = e10 - e00, e01 - e11
-        faults = np.flatnonzero(forward < -backward)
-        if not self.whole:
-            size = np.abs([entries[faults] for entries in (e00, e01, e10, e11)]).max(axis=0)
-            faults = faults[(forward + backward)[faults] < -ROUNDING * size]
-        if len(faults):
-            raise ValueError(self._not_submodular(pair, faults[0], table))
 
-        own = np.minimum(np.maximum(-backward, 0), forward)
-        others = np.where(forward < 0, e11 - e10, np.minimum(e01, e11) - e00)
-        if own.any() or others.any():
-            self.shift = own + (0 if self.shift is None else self.shift)
-            pixels = np.flatnonzero(others)
-            self.shift[self.beyond(np.arange(len(own)), pair)[pixels]] += others[pixels]
-        forward, backward = forward - own, np.maximum(backward + own, 0)
-        self.heaviest = max(self.heaviest, forward.max(initial=0).item(), backward.max(initial=0).item())
-        return _Term(forward, backward, table)
-
-    def _not_submodular(self, pair: int, index: int, table: list[Array]) -> str:
-        domain = self._domain
-        place = (index, self._shape) if domain is None else (domain.pixels[index], domain.shape)
-        pixel = tuple(map(int, np.unravel_index(*place)))
-        entry = "" if domain is None else f" (entry {index})"
-        e00, e01, e10, e11 = (entries[index].item() for entries in table)
-        return (
-            f"pairwise[{self.offsets[pair]}] is not submodular at pixel {pixel}{entry}: "
-            f"e00 + e11 = {e00} + {e11} is more than e01 + e10 = {e01} + {e10}"
-        )
+def extent(values: Array, name: str) -> tuple[float, float]:
+    """Return the least and the greatest of 0 and the values, which must be finite."""
+    number = float if values.dtype.kind == "f" else int
+    low, high = number(values.min(initial=0)), number(values.max(initial=0))
+    if math.isnan(high):
+        raise ValueError(f"{name} holds NaN")
+    if math.isinf(low) or math.isinf(high):
+        raise ValueError(f"{name} holds an infinite weight; use a large finite one")
+    return low, high
 
 
 def _checked(
@@ -237,14 +147,3 @@ def _checked(
         if all(abs(part) < length for part, length in zip(offset, grid, strict=True)):
             listed.append((offset, arrays))
     return listed
-
-
-def _extent(values: Array, name: str) -> tuple[float, float]:
-    """Return the least and the greatest of 0 and the values, which must be finite."""
-    number = float if values.dtype.kind == "f" else int
-    low, high = number(values.min(initial=0)), number(values.max(initial=0))
-    if math.isnan(high):
-        raise ValueError(f"{name} holds NaN")
-    if math.isinf(low) or math.isinf(high):
-        raise ValueError(f"{name} holds an infinite weight; use a large finite one")
-    return low, high

@@ -14,6 +14,7 @@ from tightcut.flow import waves
 from tightcut.flow.threads import exhaust
 
 _FEW_ROOTS = 0.02  # below this share of the nodes, searching from each is cheaper than sweeping them all
+_SAMPLE = 13  # one node in so many is enough to tell
 _SLABS_EACH = 2  # evens out the threads' loads; more cost more to join than they save
 _THINNEST = 4  # in longest steps
 
@@ -23,12 +24,12 @@ class Slabs:
 
     def __init__(self, state: waves.State, pixels: slice, threads: int) -> None:
         self._state, self._threads = state, threads
-        self._reach, length = pixels.start, pixels.stop - pixels.start
-        count = 1
-        if threads > 1 and self._reach:  # a sparse domain has no one reach
+        self._reach = int(state.steps.max(initial=0)) if threads > 1 else 0
+        length, count = pixels.stop - pixels.start, 1
+        if self._reach:
             count = max(min(threads * _SLABS_EACH, length // (_THINNEST * self._reach)), 1)
         self._bounds = [pixels.start + length * index // count for index in range(count + 1)]
-        self._closed: dict[int, list[tuple[Array, Array]]] = {}
+        self._closed: dict[int, tuple[Array, Array]] = {}
 
     def begin(self, budget: int) -> Iterator[None]:
         """Do all but the last join, which is left to `waves.advance` on the whole state."""
@@ -69,24 +70,21 @@ class Slabs:
         waves.search_from(state, seam - self._reach, seam + self._reach)
 
     def _close(self, seam: int) -> None:
+        state, band = self._state, slice(seam - self._reach, seam + self._reach)
         # A slab reads its neighbour's forest through closed arcs, perhaps before that one has started.
-        band = slice(seam - self._reach, seam + self._reach)
-        self._state.depth[band], self._state.parent[band] = waves.FREE, waves.ROOT
-        arcs = [
-            self._state.residual[min(seam, seam - step) : max(seam, seam - step), direction]
-            for direction, step in enumerate(self._state.steps.tolist())
-        ]
-        self._closed[seam] = [(room, room.copy()) for room in arcs]
-        for room in arcs:
-            room[:] = 0
+        state.depth[band], state.parent[band] = waves.FREE, waves.ROOT
+        steps = state.steps.reshape(-1, state.stride)[band] if state.stride else state.steps
+        nodes = np.arange(-self._reach, self._reach, dtype=np.int32)[:, None]
+        arcs = np.flatnonzero((nodes < 0) != (nodes + steps < 0)) + band.start * state.residual.shape[1]
+        self._closed[seam] = arcs, state.residual.take(arcs)
+        state.residual.put(arcs, 0)
 
     def _open(self, seam: int) -> None:
-        for room, saved in self._closed[seam]:
-            room[:] = saved
+        self._state.residual.put(*self._closed[seam])
         del self._closed[seam]
 
     def _start(self, state: waves.State, start: int, stop: int, budget: int) -> Iterator[None]:
-        if np.count_nonzero(state.excess[start:stop] > 0) > _FEW_ROOTS * (stop - start):
+        if np.count_nonzero(state.excess[start:stop:_SAMPLE] > 0) * _SAMPLE > _FEW_ROOTS * (stop - start):
             # A sweep writes to neighbours even through closed arcs, so it keeps away from the seams.
             start += self._reach if start in self._closed else 0
             stop -= self._reach if stop in self._closed else 0

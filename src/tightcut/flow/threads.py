@@ -20,11 +20,6 @@ def thread_count(workers: int | None, pixels: int) -> int:
     return 1 if pixels < 2 * _LEAST_SHARE else min(int(workers or _cores()), pixels // _LEAST_SHARE)
 
 
-def spans(count: int, length: int) -> list[slice]:
-    """Cut `range(count)` into slices."""
-    return [slice(start, min(start + length, count)) for start in range(0, count, length)]
-
-
 def each(function: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
     """Return the function's result for each item, in order. Each call should be short."""
     if threads == 1 or len(items) < 2:

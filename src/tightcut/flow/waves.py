@@ -27,12 +27,13 @@ FREE = 2**31 - 1  # the depth of a node outside the forest
 MAX_NODES = 2**30
 _UNSEARCHED = 2**31  # marks a pending node that is in the forest, but whose arcs were not searched yet
 ROOT, _STALE = -1, -2  # in `parent`
-IDLE, RESTART, _SEED, _GROW, _DRAIN, _PRUNE = range(6)
-NO_NODES = np.empty(0, np.uint32)
+SPARE = 4  # the low bits of a residual, which flow leaves alone
+IDLE, RESTART, _LABEL, _SPROUT, _SEED, _GROW, _DRAIN, _PRUNE = range(8)
 _AHEAD = 6  # how many queue entries early a node's memory is requested
 _BATCH = 64  # lost nodes whose children are listed together
-_BLOCK = 256  # nodes whose arcs stay in the cache while each offset is written
+_BLOCK = 256  # nodes that stay in the cache between two passes over them
 _GROWTH, _RETRIES = 0.25, 2  # new nodes and drain steps allowed for each node that the last wave pruned
+_ROUNDS = 20  # retries of one deficit in a wave
 
 CURSOR = np.dtype(
     [
@@ -40,7 +41,7 @@ CURSOR = np.dtype(
         for name in (
             *("phase", "position", "pending", "first_lost", "seeds", "seeds_used", "deepest_seed"),
             *("head", "tail", "level", "level_end", "depth", "grown", "active", "retries"),
-            *("spent", "wave_cost", "low", "high", "start", "stop"),
+            *("rounds", "spent", "wave_cost", "low", "high", "start", "stop", "flips"),
         )
     ]
 )
@@ -49,14 +50,15 @@ CURSOR = np.dtype(
 class State(NamedTuple):
     """All that the kernels know. Directions `d` and `d ^ 1` are opposite."""
 
-    residual: Array  # [node, d]: room left on the arc into the node from its neighbour d
+    residual: Array  # [node, d]: room left on the arc into the node from its neighbour d, shifted by `SPARE`
     excess: Array
     steps: Array  # [node * stride + d]: neighbour d's number less the node's; 0 where there is none
     stride: int  # 0 on a full grid, where all nodes have the same steps
+    first: int  # the node of pixel 0
     depth: Array
     parent: Array  # the direction of a shallower node with room to this one
     pending: Array
-    seeds: Array  # also the drain's retries
+    seeds: Array  # also the drain's retries and, between solves, the edited pixels
     queue: Array
     active: Array  # also the seeds' depths, and the children of lost nodes
     level_ends: Array
@@ -84,7 +86,7 @@ def search_from(state: State, start: int, stop: int) -> None:
 
 def finish(state: State, budget: int) -> Iterator[None]:
     """Find the cut, pausing after about `budget` node visits."""
-    while not advance(state, NO_NODES, budget):
+    while not advance(state, 0, budget):
         yield
 
 
@@ -94,9 +96,9 @@ def _neighbour(state: State, node: Any, direction: Any) -> Any:
 
 
 @helper
-def _through(depth: Any, room: Any) -> Any:
+def _through(depth: Any, residual: Any) -> Any:
     """Return a neighbour's depth, or `FREE` if its arc has no room, without a branch."""
-    return depth | ((room - 1) >> 63 & FREE)
+    return depth | ((residual - (1 << SPARE)) >> 63 & FREE)
 
 
 @helper
@@ -104,25 +106,54 @@ def _shallowest(state: State, node: Any) -> tuple[int, int]:
     """Return the least depth of a neighbour that has room to `node`, and its direction if there is one."""
     best = FREE << 16  # a depth above a direction, which is counted from `_STALE`
     for direction in range(state.residual.shape[1]):
-        room = np.int64(state.residual[node, direction])
-        depth = _through(np.int64(state.depth[_neighbour(state, node, direction)]), room)
+        depth = _through(state.depth[_neighbour(state, node, direction)], state.residual[node, direction])
         best = least(best, depth << 16 | (direction - _STALE))
     return best >> 16, (best & 0xFFFF) + _STALE
 
 
 @helper
-def _restart(state: State) -> None:
-    """Forget the forest and keep the flow."""
+def _search(state: State, nodes: Array, level: int, tail: int) -> int:
+    """Bring the free nodes that some nodes reach into the forest at `level`, and append them to the queue."""
+    for node in nodes:
+        for direction in range(state.residual.shape[1]):
+            other = _neighbour(state, node, direction)
+            if state.depth[other] == FREE and state.residual[other, direction ^ 1] >= 1 << SPARE:
+                state.depth[other] = level
+                state.parent[other] = direction ^ 1
+                state.queue[np.uintp(tail)] = other
+                tail += 1
+    return tail
+
+
+@helper
+def _label(state: State, budget: int) -> int:
+    """Start a new forest on the flow so far: only the roots are in it."""
     at = state.cursor[0]
-    pending = 0
-    for node in range(at["start"], at["stop"]):
-        root = state.excess[node] > 0
-        state.depth[node] = 0 if root else FREE
-        state.parent[node] = ROOT
-        state.pending[pending] = node + _UNSEARCHED
-        pending += root
-    at["pending"], at["position"], at["seeds"], at["depth"], at["wave_cost"] = pending, 0, 0, 0, 0
-    at["low"], at["high"], at["phase"] = at["start"], at["stop"] - 1, _SEED
+    start, stop = at["position"], min(at["stop"], at["position"] + budget)
+    excess, depth, parent = state.excess[start:stop], state.depth[start:stop], state.parent[start:stop]
+    for index in range(len(excess)):
+        depth[index] = 0 if excess[index] > 0 else FREE
+        parent[index] = ROOT
+    at["position"] = stop
+    if stop == at["stop"]:
+        at["position"], at["tail"], at["phase"] = at["start"], 0, _SPROUT
+    return int(stop - start)
+
+
+@helper
+def _sprout(state: State, budget: int) -> int:
+    """Search from the roots of a new forest, which are too many to be worth a queue."""
+    at = state.cursor[0]
+    start, stop = at["position"], min(at["stop"], at["position"] + min(budget, _BLOCK))
+    roots = 0
+    for node in range(start, stop):
+        state.active[np.uintp(roots)] = node
+        roots += state.depth[np.uintp(node)] == 0
+    at["position"], at["tail"] = stop, _search(state, state.active[:roots], at["level"] + 1, at["tail"])
+    if stop == at["stop"]:
+        at["head"] = at["level_end"] = at["seeds"] = at["seeds_used"] = at["active"] = at["grown"] = 0
+        at["deepest_seed"], at["phase"] = 0, _GROW
+    return int(stop - start)
 
 
 @helper
@@ -179,24 +210,14 @@ def _sort_seeds(state: State) -> None:
 @helper
 def _grow(state: State, budget: int) -> int:
     at = state.cursor[0]
-    depth, queue = state.depth, state.queue
     start = at["head"]
     while at["phase"] == _GROW and at["head"] - start < budget:
         if at["head"] == at["level_end"]:
             _open_level(state)
             continue
-        tail, below = at["tail"], at["level"] + 1
         stop = min(at["level_end"], start + budget)
-        for index in range(at["head"], stop):
-            node = queue[np.uintp(index)]
-            for direction in range(state.residual.shape[1]):
-                other = _neighbour(state, node, direction)
-                if depth[other] == FREE and state.residual[other, direction ^ 1] > 0:
-                    depth[other] = below
-                    state.parent[other] = direction ^ 1
-                    queue[np.uintp(tail)] = other
-                    tail += 1
-        at["head"], at["tail"] = stop, tail
+        at["tail"] = _search(state, state.queue[at["head"] : stop], at["level"] + 1, at["tail"])
+        at["head"] = stop
     return int(at["tail"])
 
 
@@ -242,7 +263,7 @@ def _end_growth(state: State) -> None:
         state.pending[pending] = entry
         pending += entry >= _UNSEARCHED or state.depth[entry] == FREE
     at["pending"] = at["first_lost"] = pending
-    at["head"] = at["tail"] = at["retries"] = at["spent"] = 0
+    at["head"] = at["tail"] = at["retries"] = at["rounds"] = at["spent"] = 0
     at["depth"], at["phase"] = at["level"], _DRAIN
 
 
@@ -251,9 +272,10 @@ def _drain(state: State, budget: int) -> int:
     """Work through `active`, which is sorted by depth, merged with the ring of nodes that it wakes."""
     at = state.cursor[0]
     residual, excess, depth, parent = state.residual, state.excess, state.depth, state.parent
-    ring, retry, degree = state.queue, state.seeds, residual.shape[1]
+    ring, retry = state.queue, state.seeds
     active, head, tail = at["active"], at["head"], at["tail"]
     retries, lost, spent = at["retries"], at["pending"], 0
+    deepest = min(at["depth"], len(depth))  # a retry beyond the forest's edge would only wander
     while spent < budget:
         if active > 0 and (head == tail or depth[state.active[active - 1]] > depth[ring[head]]):
             active -= 1
@@ -266,7 +288,8 @@ def _drain(state: State, budget: int) -> int:
             head += 1
             if head == tail or head == len(ring):
                 head, tail = 0, 0 if head == tail else tail
-        elif retries > 0 and at["spent"] + spent <= _RETRIES * at["wave_cost"]:
+        elif retries > 0 and at["rounds"] < _ROUNDS and at["spent"] + spent <= _RETRIES * at["wave_cost"]:
+            at["rounds"] += 1
             for index in range(retries):
                 state.active[index] = retry[retries - 1 - index]
             active, retries = retries, 0
@@ -278,32 +301,30 @@ def _drain(state: State, budget: int) -> int:
             break
 
         spent += 1
-        need, level, first = -excess[node], depth[node], parent[node]
-        direction, nearest, attached = max(int(first), 0), FREE, False
-        for _ in range(degree):
-            other = _neighbour(state, node, direction)
-            room = np.int64(residual[node, np.uintp(direction)])
-            other_level = _through(np.int64(depth[other]), room)
-            if other_level < level:
-                amount, had = least(need, room), excess[other]
-                need, room = need - amount, room - amount
-                residual[node, np.uintp(direction)] = room
-                residual[other, np.uintp(direction ^ 1)] += amount
-                excess[other] = had - amount
-                if other_level == 0 and had <= amount:  # a root ran dry
-                    depth[other] = other_level = 1
-                    parent[other] = _STALE
-                    state.pending[np.uintp(lost)] = retry[np.uintp(retries)] = other
-                    lost, retries = lost + 1, retries + (had < amount)
-                else:
-                    ring[np.uintp(tail)] = other
-                    tail += (had == 0) & (amount > 0)
-                    tail = tail if tail < len(ring) else 0
-                if room > 0:
-                    attached = True
+        need, level, first = -np.int64(excess[node]), depth[node], parent[node]
+        direction, attached = max(int(first), 0), False
+        other = _neighbour(state, node, direction)
+        nearest = _through(depth[other], residual[node, np.uintp(direction)])
+        while not attached:
+            if nearest >= level:
+                nearest, direction = _shallowest(state, node)
+                if nearest >= level:
                     break
-            nearest = least(nearest, _through(other_level, room))
-            direction = direction + 1 if direction + 1 < degree else 0
+                other = _neighbour(state, node, direction)
+            room, had = np.int64(residual[node, np.uintp(direction)] >> SPARE), excess[other]
+            amount = least(need, room)
+            residual[node, np.uintp(direction)] -= amount << SPARE
+            residual[other, np.uintp(direction ^ 1)] += amount << SPARE
+            need, excess[other] = need - amount, had - amount
+            if nearest == 0 and had <= amount:  # a root ran dry
+                depth[other], parent[other] = 1, _STALE
+                state.pending[np.uintp(lost)] = retry[np.uintp(retries)] = other
+                lost, retries = lost + 1, retries + (had < amount)
+            else:
+                ring[np.uintp(tail)] = other
+                tail += (had == 0) & (amount > 0)
+                tail = tail if tail < len(ring) else 0
+            attached, nearest = room > amount, FREE
         excess[node] = -need
         if attached:
             parent[node] = _STALE if first == _STALE else direction
@@ -311,7 +332,7 @@ def _drain(state: State, budget: int) -> int:
         parent[node] = _STALE
         state.pending[np.uintp(lost)] = retry[np.uintp(retries)] = node
         lost += first != _STALE
-        reachable = nearest < len(depth)
+        reachable = nearest < deepest
         depth[node] = nearest + 1 if reachable else FREE
         retries += reachable and need > 0
     at["active"], at["head"], at["tail"], at["retries"], at["pending"] = active, head, tail, retries, lost
@@ -349,17 +370,19 @@ def _prune(state: State, budget: int) -> int:
 
 
 @helper
-def _reopen(state: State, edited: Array) -> None:
+def _reopen(state: State, edits: int) -> None:
     """Mend the forest of a solved network around nodes whose excess was changed."""
     at = state.cursor[0]
     pending = 0
-    for node in edited:
+    for pixel in state.seeds[:edits]:
+        node = np.uint32(pixel + state.first)
         if state.excess[node] > 0:
             state.pending[pending] = node + _UNSEARCHED
             pending += state.depth[node] == FREE
             state.depth[node], state.parent[node] = 0, ROOT
     at["position"] = at["first_lost"] = pending
-    for node in edited:
+    for pixel in state.seeds[:edits]:
+        node = np.uint32(pixel + state.first)
         depth, excess = state.depth[node], state.excess[node]
         if depth != FREE and (excess < 0 or (excess == 0 and depth == 0)):
             state.depth[node] = FREE
@@ -369,14 +392,14 @@ def _reopen(state: State, edited: Array) -> None:
 
 
 @kernel
-def advance(state: State, edited: Array, budget: int) -> bool:
+def advance(state: State, edits: int, budget: int) -> bool:
     """Visit about `budget` nodes, and return whether the cut is found.
 
-    `edited` lists nodes whose excess has changed. It must be empty unless the phase is `IDLE`.
+    The first `edits` of `seeds` are pixels whose excess has changed. There are none unless the phase is `IDLE`.
     """
     at = state.cursor[0]
-    if len(edited):
-        _reopen(state, edited)
+    if edits:
+        _reopen(state, edits)
     left = budget
     while left > 0 and at["phase"] != IDLE:
         if at["phase"] == _SEED:
@@ -387,14 +410,20 @@ def advance(state: State, edited: Array, budget: int) -> bool:
             left -= _drain(state, left)
         elif at["phase"] == _PRUNE:
             left -= _prune(state, left)
+        elif at["phase"] == _LABEL:
+            left -= _label(state, left)
+        elif at["phase"] == _SPROUT:
+            left -= _sprout(state, left)
         else:
-            _restart(state)
+            at["position"] = at["low"] = at["start"]
+            at["level"] = at["depth"] = at["wave_cost"] = 0
+            at["high"], at["phase"] = at["stop"] - 1, _LABEL
     return bool(at["phase"] == IDLE)
 
 
 @kernel
-def read_flips(depth: Array, side: Array, flips: Array, cursor: Array) -> int:
-    """Bring `side` up to date where the forest was touched, and list the nodes that changed."""
+def read_flips(depth: Array, side: Array, cursor: Array, flips: Array) -> int:
+    """Bring `side` up to date where the forest was touched. Count the changes, and list those that fit."""
     at = cursor[0]
     count = 0
     for start in range(at["low"], at["high"] + 1, 128):
@@ -403,26 +432,48 @@ def read_flips(depth: Array, side: Array, flips: Array, cursor: Array) -> int:
         for index in range(len(sides)):
             changed += (depths[index] != FREE) != sides[index]
         if changed:
+            if count + changed < len(flips):
+                place = count
+                for index in range(len(sides)):
+                    flips[np.uintp(place)] = start + index
+                    place += (depths[index] != FREE) != sides[index]
             for index in range(len(sides)):
-                inside = depths[index] != FREE
-                flips[np.uintp(count)] = start + index
-                count += inside != sides[index]
-                sides[index] = inside
-    at["low"], at["high"] = len(side), -1
+                sides[index] = depths[index] != FREE
+            count += changed
+    at["low"], at["high"], at["flips"] = len(side), -1, at["flips"] + count
     return count
 
 
 @kernel
-def fill_arcs(state: State, forward: Array, backward: Array, first: int) -> None:
-    """Set the arcs from each node to its neighbours (`forward[pair, pixel]`) and from them to it."""
-    for block in range(0, forward.shape[1], _BLOCK):
+def fill_arcs(
+    state: State,
+    forward: Array,
+    backward: Array,
+    columns: tuple[int, int],
+    first: int,
+    rule: Any,
+    words: Array,
+) -> None:
+    """Set the arcs to the neighbours of the nodes from `first` on (`forward[pair, column]`), and back.
+
+    The outward residual's spare bits are the weight's next ones, and the inward one's those after them.
+    """
+    (factor, top), word, outward, inward = rule, words.dtype.type, words[0], words[1]
+    for low in range(columns[0], columns[1], len(outward)):
+        count = min(len(outward), columns[1] - low)
         for pair in range(len(forward)):
-            for index in range(block, min(block + _BLOCK, forward.shape[1])):
-                pixel, node = np.uintp(index), np.uint32(first + index)
+            ahead, back = forward[pair, low:], backward[pair, low:]
+            for index in range(count):
+                outward[index] = word(min(ahead[index] * factor, top))
+            for index in range(count):
+                scaled = min(back[index] * factor, top)
+                inward[index] = word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
+            for index in range(count):
+                node = np.uint32(first + low - columns[0] + index)
                 other = _neighbour(state, node, 2 * pair)
                 if other != node:
-                    state.residual[other, np.uintp(2 * pair + 1)] = forward[pair, pixel]
-                    state.residual[node, np.uintp(2 * pair)] = backward[pair, pixel]
+                    state.residual[other, np.uintp(2 * pair + 1)] = outward[index]
+                    state.residual[node, np.uintp(2 * pair)] = inward[index]
 
 
 @kernel
@@ -434,14 +485,15 @@ def sweep(state: State, start: int, stop: int, backward: int) -> None:
     residual, excess = state.residual, state.excess
     for index in range(start, stop):
         node = np.uint32(start + stop - 1 - index if backward else index)
-        own = excess[node]
+        own = np.int64(excess[node])
         for pair in range(residual.shape[1] // 2):
             other = _neighbour(state, node, 2 * pair + backward)
             direction, opposite = np.uintp(2 * pair + backward), np.uintp(2 * pair + 1 - backward)
             if other != node:
-                amount = -least(-least(own, residual[other, opposite]), residual[node, direction])
-                residual[other, opposite] -= amount
-                residual[node, direction] += amount
+                outward, inward = residual[other, opposite], residual[node, direction]
+                amount = -least(-least(own, outward >> SPARE), inward >> SPARE)
+                residual[other, opposite] = outward - (amount << SPARE)
+                residual[node, direction] = inward + (amount << SPARE)
                 excess[other] += amount
                 own -= amount
         excess[node] = own

@@ -10,13 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Offset, Shape, real_array
+from tightcut._memory import require
+from tightcut.flow.arcs import Arcs, arc_bytes
+from tightcut.flow.blocks import Block, spans
 from tightcut.flow.fixed_point import FixedPoint, exact_sum
 from tightcut.flow.network import check_size
-from tightcut.flow.pairwise import Arcs
+from tightcut.flow.pairwise import Terms
 from tightcut.priors.expansion_metric import EXACT, Metric, distance_table
-from tightcut.priors.expansion_moves import Moves, chosen, surplus
+from tightcut.priors.expansion_moves import Moves, chosen, moves_bytes, surplus
 
 _TOLERANCE = 1e-5  # looser than a cut's, so that ordinary floats need no second pass in 64 bits
+_SLICE = 1 << 22  # costs read between two returns to Python
 
 
 @dataclass(frozen=True)
@@ -85,7 +89,7 @@ def minimize_labels(
     order = _spread(len(energy.distances))
     cycles = itertools.count() if max_cycles is None else range(max_cycles)
     turns = (label for _ in cycles for label in order)
-    scale = FixedPoint.for_weights(energy.bound, energy.whole, energy.arcs.degree)
+    scale = FixedPoint.for_weights(energy.heaviest, energy.whole, energy.arcs.degree)
     paid = math.inf if energy.whole else energy.above_floor(labels)[0]
     while True:
         moves = Moves(energy.costs, energy.cheapest, energy.arcs, energy.distances, scale, labels)
@@ -97,7 +101,7 @@ def minimize_labels(
         now, terms = energy.above_floor(found)
         if now <= paid:  # only the rounded energy is sure to have fallen
             labels, paid = found, now
-        finer = scale.refined(energy.bound, paid)
+        finer = scale.refined(energy.heaviest, paid)
         # No move gains more than rounding took from the terms that are paid: a unit each at most.
         if paid == 0 or (labels is found and terms * scale.unit <= _TOLERANCE * paid) or finer == scale:
             return energy.result(labels)
@@ -127,24 +131,30 @@ class _Energy:
         if costs.ndim < 2 or not costs.shape[-1]:
             raise ValueError(f"costs must have shape (*grid, labels) with a label or more, not {costs.shape}")
         self.shape: Shape = costs.shape[:-1]
-        check_size(math.prod(self.shape), "costs")
-        self.costs = costs.reshape(-1, costs.shape[-1])
-        self.cheapest: Array = self.costs.argmin(axis=1).astype(np.int32)  # or the first NaN
-        self._least = chosen(self.costs, self.cheapest)
-        for pixel in np.flatnonzero(~np.isfinite(self._least))[:1]:
-            fault = "forbids every label" if self._least[pixel] > 0 else f"holds {self._least[pixel]}"
-            raise ValueError(f"costs {fault} at pixel {self._place(pixel)}")
-        self.arcs = Arcs(pairwise, self.shape, owner="the grid of costs")
-        if any(term.table is not None for term in self.arcs.terms):
+        count, labels = math.prod(self.shape), costs.shape[-1]
+        check_size(count, "costs")
+        self._terms = terms = Terms(pairwise, self.shape, owner="the grid of costs")
+        if terms.tables:
             raise TypeError("pairwise must hold weights, not PairCosts: metric says what two labels cost")
-        self.distances = distance_table(metric, truncation, costs.shape[-1])
+        own = 8 + arc_bytes(terms, packed=False) + (not costs.flags.c_contiguous) * labels * costs.itemsize
+        require(count * own + moves_bytes(count, labels, len(terms.offsets)), f"labelling {count:,} pixels")
+        self.distances = distance_table(metric, truncation, labels)
+        self.costs = self._rows(costs)
+        self.cheapest = np.empty(count, np.int32)
+        for span in spans(count, 1 + _SLICE // labels):
+            self.cheapest[span] = self.costs[span].argmin(axis=1)  # or the first NaN
+            least = chosen(self.costs[span], self.cheapest[span])
+            for index in np.flatnonzero(~np.isfinite(least))[:1]:
+                fault = "forbids every label" if least[index] > 0 else f"holds {least[index]}"
+                raise ValueError(f"costs {fault} at {terms.place(span.start + index)}")
+        self.arcs = Arcs(terms)
         self.whole = self.arcs.whole and "f" not in (costs.dtype.kind, self.distances.dtype.kind)
-        self.bound = self.arcs.degree * self.arcs.heaviest * self.distances.max().item()
-        """The most that the edges around one pixel can cost."""
-        if self.bound >= (EXACT // 2 if self.whole else 1e300):
+        self.heaviest = self.arcs.heaviest * self.distances.max().item()
+        """The most that an edge can cost."""
+        if (bound := self.arcs.degree * self.heaviest) >= (EXACT // 2 if self.whole else 1e300):
             raise OverflowError(
                 f"pairwise's heaviest weight times metric's greatest distance and {self.arcs.degree} "
-                f"neighbours is {self.bound}, but must be below 2**52 for integers, and 1e300 for floats"
+                f"neighbours is {bound}, but must be below 2**52 for integers, and 1e300 for floats"
             )
 
     def start(self, initial: ArrayLike | None) -> Array:
@@ -158,7 +168,7 @@ class _Energy:
             raise ValueError(f"initial has shape {given.shape}, but the grid of costs has shape {self.shape}")
         for pixel in np.flatnonzero((given < 0) | (given >= count))[:1]:
             raise ValueError(
-                f"initial holds {given.flat[pixel]} at pixel {self._place(pixel)}, "
+                f"initial holds {given.flat[pixel]} at {self._terms.place(pixel)}, "
                 f"but the labels are 0 to {count - 1}"
             )
         labels = given.astype(np.int32).ravel()
@@ -166,23 +176,36 @@ class _Energy:
 
     def above_floor(self, labels: Array) -> tuple[float, int]:
         """Return the energy less each pixel's least cost, and how many terms add to it."""
-        pixels = np.flatnonzero(labels != self.cheapest)
-        extra = surplus(self.costs[pixels, labels[pixels]], self._least[pixels])
-        terms = [extra, *self._edges(labels)]
-        return exact_sum(terms), sum(map(np.count_nonzero, terms))
+        total, count = 0.0, 0
+        for block in self._terms.blocks:
+            pixels = np.flatnonzero(labels[block.span] != self.cheapest[block.span]) + block.span.start
+            extra = surplus(self.costs[pixels, labels[pixels]], self.costs[pixels, self.cheapest[pixels]])
+            terms = [extra, *self._edges(labels, block)]
+            total, count = total + exact_sum(terms), count + sum(map(np.count_nonzero, terms))
+        return total, count
 
     def result(self, labels: Array) -> Labeling:
-        return Labeling(
-            labels.reshape(self.shape), exact_sum([chosen(self.costs, labels), *self._edges(labels)])
+        energy = sum(
+            exact_sum([chosen(self.costs[block.span], labels[block.span]), *self._edges(labels, block)])
+            for block in self._terms.blocks
         )
+        return Labeling(labels.reshape(self.shape), energy)
 
-    def _edges(self, labels: Array) -> Iterator[Array]:
-        """Yield, for each offset, the costs of the edges between different labels."""
-        for pair, term in enumerate(self.arcs.terms):
-            others = self.arcs.beyond(labels, pair)
-            cut = np.flatnonzero(labels != others)
-            weights = term.forward[cut].astype(np.int64 if self.whole else np.float64)
-            yield weights * self.distances[labels[cut], others[cut]]
+    def _rows(self, costs: Array) -> Array:
+        """Return the costs with a row for each pixel."""
+        if not costs.flags.c_contiguous:
+            given, costs = costs, np.empty(costs.shape, costs.dtype)
+            for block in self._terms.blocks:
+                costs[block.box] = given[block.box]
+        return costs.reshape(-1, costs.shape[-1])
 
-    def _place(self, pixel: int) -> tuple[int, ...]:
-        return tuple(map(int, np.unravel_index(pixel, self.shape)))
+    def _edges(self, labels: Array, block: Block) -> Iterator[Array]:
+        """Yield, for each offset, the costs of a block's edges between different labels."""
+        own = labels[block.span]
+        for pair, weights in enumerate(self.arcs.weights()[0][:, block.span]):
+            others = self.arcs.beyond(labels, pair, block.span)
+            cut = np.flatnonzero(own != others)
+            yield (
+                weights[cut].astype(np.int64 if self.whole else np.float64)
+                * self.distances[own[cut], others[cut]]
+            )

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, check_choice, real_array
-from tightcut.flow.pairwise import ROUNDING
+from tightcut._memory import require
+from tightcut.flow.tables import ROUNDING
 
 Metric = Literal["potts", "linear"] | ArrayLike
 EXACT = 2**53  # whole numbers below this are exact as floats
@@ -23,6 +24,7 @@ def distance_table(metric: Metric, truncation: float | None, labels: int) -> Arr
             raise ValueError("truncation applies only to metric='linear'")
         if not isinstance(truncation, numbers.Real) or not truncation > 0:
             raise ValueError(f"truncation must be a number above 0, not {truncation!r}")
+    require(32 * labels**2, f"a metric of {labels:,} labels")
     if name is None:
         return _checked(real_array(metric, "metric"), labels)
     gaps = np.abs(np.subtract.outer(np.arange(labels), np.arange(labels)))

@@ -10,16 +10,18 @@ Shares are remembered as in Fast-PD, by Komodakis, Tziritas and Paragios: each e
 label, and the share is the new label's balance less that of the first pixel's present label.
 """
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import helper, kernel
+from tightcut._memory import require
+from tightcut.flow.arcs import Arcs
+from tightcut.flow.blocks import spans
 from tightcut.flow.fixed_point import FixedPoint
-from tightcut.flow.network import Network
-from tightcut.flow.pairwise import Arcs
+from tightcut.flow.network import Network, network_bytes
+from tightcut.flow.waves import SPARE
 
 _MEMORY = 2**30  # bytes of balances; the labels beyond it share one set
 _SLICE = 1 << 20  # edges or costs between two returns to Python
@@ -43,6 +45,13 @@ class _State(NamedTuple):
     scratch: Array
 
 
+def moves_bytes(pixels: int, labels: int, pairs: int, itemsize: int = 4) -> int:
+    """Return about how much memory `Moves` takes."""
+    own = 20 + 8 * pairs + itemsize * (labels + 1 + 3 * pairs)
+    balances = min(pixels * labels * pairs * itemsize, _MEMORY)
+    return pixels * own + balances + network_bytes(pixels, 2 * pairs, itemsize)
+
+
 class Moves:
     """A labelling that expansion moves improve, on an energy that is rounded down to `scale`.
 
@@ -56,7 +65,7 @@ class Moves:
         Plain weights on a full grid.
     distances : array of shape (labels, labels)
     scale : FixedPoint
-        Made for the most that the edges around one pixel can cost.
+        Made for the most that an edge can cost.
     initial : array of shape (pixels,)
         A pixel whose label here costs far more than its edges can save starts from its cheapest.
     """
@@ -65,14 +74,15 @@ class Moves:
         self, costs: Array, cheapest: Array, arcs: Arcs, distances: Array, scale: FixedPoint, initial: Array
     ) -> None:
         count, labels = costs.shape
-        edges = (len(arcs.terms), count)
+        edges = (arcs.degree // 2, count)
+        require(moves_bytes(count, labels, edges[0], scale.dtype.itemsize), f"labelling {count:,} pixels")
         self._state = state = _State(
             costs=np.empty((labels, count), scale.dtype),
             weights=np.empty(edges),
             distances=distances.astype(np.float64),
             steps=arcs.steps[::2].copy(),
             limit=2.0**scale.bits,
-            forbidden=(2 << scale.bits) - 1,
+            forbidden=2 * scale.hard - 1,
             labels=initial.astype(np.int32),
             own=np.empty(count, scale.dtype),
             kept=np.zeros(edges, scale.dtype),
@@ -81,34 +91,33 @@ class Moves:
             scratch=np.empty((3, _BLOCK), np.int64),
         )
         self.labels = state.labels
-        for term, row in zip(arcs.terms, state.weights, strict=True):
+        weights, _ = arcs.weights()
+        for span in _spans(count, 16 * (labels + len(weights))):
+            rows, least = state.weights[:, span], chosen(costs[span], cheapest[span])
             with np.errstate(over="ignore"):
-                np.multiply(term.forward, 1 / scale.unit, out=row, dtype=np.float64)
-            np.minimum(row, np.finfo(np.float64).max, out=row)  # so that a distance of 0 gives 0
-        least = chosen(costs, cheapest)
-        for start, stop in _spans(count, 16 * labels):
-            with np.errstate(over="ignore"):
-                scaled = surplus(costs[start:stop].T, least[start:stop]) * (1 / scale.unit)
+                np.multiply(weights[:, span], 1 / scale.unit, out=rows, dtype=np.float64)
+                scaled = surplus(costs[span].T, least) * (1 / scale.unit)
+            np.minimum(rows, np.finfo(np.float64).max, out=rows)  # so that a distance of 0 gives 0
             whole = np.minimum(scaled, state.forbidden + 1, out=scaled).astype(np.int64)
-            np.minimum(whole, state.forbidden, out=state.costs[:, start:stop], casting="unsafe")
-        hopeless = chosen(state.costs.T, self.labels) == state.forbidden
-        self.labels[hopeless] = cheapest[hopeless]
+            np.minimum(whole, state.forbidden, out=state.costs[:, span], casting="unsafe")
+            hopeless = chosen(whole.T, self.labels[span]) >= state.forbidden
+            np.copyto(self.labels[span], cheapest[span], where=hopeless)
         self._update(np.arange(count))
-        self._network = Network(count, arcs.steps, scale.dtype, scale.hard)
+        self._network = Network(count, arcs.steps, scale)
         self._balances: dict[int, Array] = {}
         self._spare = np.empty_like(state.base)
 
     def expand(self, label: int) -> int:
         """Make the best move to `label`, of several the smallest, and return how many pixels took it."""
         state, balance = self._state, self._balance(label)
-        spans = list(_spans(len(self.labels), len(state.steps)))
+        ends = [(span.start, span.stop) for span in _spans(len(self.labels), len(state.steps))]
         with self._network.rewritten() as (room, excess, first):
-            for start, stop in spans:
+            for start, stop in ends:
                 _write_nodes(state, label, excess, first, start, stop)
-            for start, stop in spans:
+            for start, stop in ends:
                 _write_edges(state, balance, room, excess, first, start, stop)
         self._network.solve()
-        for start, stop in spans:
+        for start, stop in ends:
             _read_flow(balance, room, first, start, stop)
         moved = np.flatnonzero(self._network.side)
         self.labels[moved] = label
@@ -127,8 +136,8 @@ class Moves:
         return self._balances.setdefault(label, self._state.base.copy())
 
     def _update(self, pixels: Array) -> None:
-        for start, stop in _spans(len(pixels), len(self._state.steps)):
-            _price(self._state, pixels[start:stop])
+        for span in _spans(len(pixels), len(self._state.steps)):
+            _price(self._state, pixels[span])
 
 
 def chosen(costs: Array, labels: Array) -> Array:
@@ -144,9 +153,8 @@ def surplus(costs: Array, least: Array) -> Array:
         return np.asarray(np.subtract(costs, least, dtype=dtype, order="C", casting="unsafe"), np.float64)
 
 
-def _spans(count: int, work_each: int) -> Iterator[tuple[int, int]]:
-    length = max(_SLICE // max(work_each, 1), 1)
-    return ((start, min(start + length, count)) for start in range(0, count, length))
+def _spans(count: int, work_each: int) -> list[slice]:
+    return spans(count, max(_SLICE // max(work_each, 1), 1))
 
 
 @helper
@@ -174,9 +182,8 @@ def _write_nodes(state: _State, new: int, excess: Array, first: int, start: int,
     away, supply, distances = state.away[first + start :], excess[first + start :], state.distances[new]
     for index in range(stop - start):
         away[index] = distances[np.uint32(labels[index])]
-    hard = 2 * (len(state.steps) + 1) * state.forbidden
     for index in range(stop - start):
-        supply[index] = -hard if costs[index] == state.forbidden else own[index] - costs[index]
+        supply[index] = -state.forbidden if costs[index] == state.forbidden else own[index] - costs[index]
 
 
 @kernel
@@ -210,8 +217,8 @@ def _write_edges(
                 others[index] += shares[index] + kept[index]
             inward, outward = room[here:, 2 * pair], room[there:, 2 * pair + 1]
             for index in range(count):
-                inward[index] = backwards[index] + shares[index]
-                outward[index] = forwards[index] - shares[index]
+                inward[index] = backwards[index] + shares[index] << SPARE
+                outward[index] = forwards[index] - shares[index] << SPARE
 
 
 @kernel
@@ -219,4 +226,4 @@ def _read_flow(balances: Array, room: Array, first: int, start: int, stop: int) 
     for pair in range(len(balances)):
         balance, inward = balances[pair, start:stop], room[first + start :, 2 * pair]
         for index in range(stop - start):
-            balance[index] += inward[index]
+            balance[index] += inward[index] >> SPARE

@@ -121,6 +121,6 @@ class Pinpointer:
             too_few, plenty = (too_few, count) if self._cut() <= enough else (count, plenty)
 
     def _cut(self) -> int:
-        if len(flips := self.network.solve()):
+        if len(flips := self.network.flips()):
             self._tracker.flip(self._pixels[flips])
         return self._tracker.unmet

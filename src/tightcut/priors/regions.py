@@ -22,11 +22,11 @@ class Regions:
     """
 
     def __init__(self, graph: GridGraph, plain: Mask) -> None:
-        unary, arcs = graph.shifted_unary, graph.arcs
+        unary, arcs = graph.unaries.shifted(slice(None)), graph.arcs
         self._free = ~plain & (unary != np.inf)
         self._unary = np.where(self._free, unary, 0.0)
         edges = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0))]
-        for step, (forward, backward, _) in zip(arcs.steps[::2].tolist(), arcs.terms, strict=True):
+        for step, forward, backward in zip(arcs.steps[::2].tolist(), *arcs.weights(), strict=True):
             beyond = np.roll(self._free, -step)
             for sign, tails in ((1, self._free & ~beyond), (-1, beyond & ~self._free)):
                 tails = np.flatnonzero(tails & ((forward > 0) | (backward > 0)))
@@ -35,9 +35,8 @@ class Regions:
                 self._unary[own] += np.where(plain[other], -inward.astype(float), outward)
             tails = np.flatnonzero(self._free & beyond & ((forward > 0) | (backward > 0)))
             outward, inward = forward[tails] / 2, backward[tails] / 2
-            if forward is not backward:
-                self._unary[tails] += outward - inward
-                self._unary[tails + step] -= outward - inward
+            self._unary[tails] += outward - inward
+            self._unary[tails + step] -= outward - inward
             edges.append((tails, tails + step, np.asarray(outward + inward, float)))
         tails, heads, self._weights = map(np.concatenate, zip(*edges, strict=True))
         self._ends = np.stack([tails, heads], axis=1).astype(np.uint32)
