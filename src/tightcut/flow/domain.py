@@ -1,5 +1,6 @@
 """Sparse domains: a chosen set of a grid's pixels."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,6 +8,10 @@ from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, Offset, Shape, flat_step, real_array
 from tightcut._jit import kernel
+from tightcut._memory import require
+from tightcut.flow.blocks import spans
+
+_SLICE = 1 << 18  # pixels linked between two returns to Python
 
 
 class SparseDomain:
@@ -32,10 +37,13 @@ class SparseDomain:
         if given.ndim != 1 or (given.size and given.dtype.kind not in "iu"):
             raise ValueError("pixels must be a 1-D array of whole numbers")
         self.shape: Shape = tuple(int(length) for length in shape)
+        if min(self.shape, default=-1) < 0 or math.prod(self.shape) >= 2**62:
+            raise ValueError(f"shape must have an axis or more, and under 2**62 pixels; got {self.shape}")
+        require(9 * given.size, f"a domain of {given.size:,} pixels")
         self.pixels: Array = given.astype(np.int64)
         if (self.pixels[1:] <= self.pixels[:-1]).any():
             raise ValueError("pixels must be in rising order, each once")
-        if given.size and (self.pixels[0] < 0 or self.pixels[-1] >= np.prod(self.shape, dtype=object)):
+        if given.size and (self.pixels[0] < 0 or self.pixels[-1] >= math.prod(self.shape)):
             raise ValueError(f"pixels has indices outside a grid of shape {self.shape}")
         self._links: dict[tuple[Offset, ...], tuple[Array, Mask]] = {}
 
@@ -47,36 +55,59 @@ class SparseDomain:
         """
         key = tuple(offsets)
         if key not in self._links:
-            steps = np.zeros((len(self.pixels), 2 * len(key)), np.int32)
-            rim = np.zeros(len(self.pixels), bool)
-            shape = np.array(self.shape, np.int64)
+            count, shape = len(self.pixels), np.array(self.shape, np.int64)
+            require(count * (8 * len(key) + 1), f"a domain of {count:,} pixels")
+            steps, rim = np.zeros((count, 2 * len(key)), np.int32), np.zeros(count, bool)
             both_ways = [tuple(sign * part for part in offset) for offset in key for sign in (1, -1)]
-            for column, offset in enumerate(both_ways):
-                step = flat_step(self.shape, offset)
-                _link(self.pixels, shape, np.array(offset, np.int64), step, steps, column, rim)
+            moves = np.array([(*offset, flat_step(self.shape, offset)) for offset in both_ways], np.int64)
+            others = np.zeros(len(moves), np.int64)
+            for span in spans(count, _SLICE) if key else ():
+                _link(self.pixels, span.start, span.stop, shape, moves, others, steps, rim)
             self._links[key] = steps, rim
         return self._links[key]
 
 
 @kernel
 def _link(
-    pixels: Array, shape: Array, offset: Array, step: int, steps: Array, column: int, rim: Mask
+    pixels: Array, start: int, stop: int, shape: Array, moves: Array, others: Array, steps: Array, rim: Mask
 ) -> None:
-    width, shift = shape[len(shape) - 1], offset[len(shape) - 1]
-    other = row_start = row_end = 0
-    row_inside = False
-    for node in range(len(pixels)):
-        pixel = pixels[node]
-        if pixel >= row_end:
-            row = pixel // width
-            row_start, row_end, row_inside = row * width, (row + 1) * width, True
-            for axis in range(len(shape) - 2, -1, -1):
-                row_inside &= 0 <= row % shape[axis] + offset[axis] < shape[axis]
-                row //= shape[axis]
-        if row_inside and row_start <= pixel + shift < row_end:
-            while other < len(pixels) - 1 and pixels[np.uintp(other)] < pixel + step:
-                other += 1
-            if pixels[np.uintp(other)] == pixel + step:
-                steps[node, column] = other - node
-            else:
-                rim[node] = True
+    """A row of `moves` is an offset and then its flat step. `others` keeps how far each has searched."""
+    last, axis = len(pixels) - 1, len(shape) - 1
+    while start < stop:
+        row, end = pixels[start] // shape[axis], start + 1
+        row_start, row_end = row * shape[axis], (row + 1) * shape[axis]
+        while end < stop and pixels[np.uintp(end)] < row_end:
+            end += 1
+        for column in range(len(moves)):
+            inside, rest = True, row
+            for outer in range(axis - 1, -1, -1):
+                inside &= 0 <= rest % shape[outer] + moves[column, outer] < shape[outer]
+                rest //= shape[outer]
+            node, until, shift, step = (
+                start,
+                end if inside else start,
+                moves[column, axis],
+                moves[column, axis + 1],
+            )
+            while node < until and pixels[node] + shift < row_start:
+                node += 1
+            while node < until and pixels[until - 1] + shift >= row_end:
+                until -= 1
+            other = others[column]
+            while node < until:
+                wanted = pixels[np.uintp(node)] + step
+                while other < last and pixels[np.uintp(other)] < wanted:
+                    other += 1
+                if pixels[np.uintp(other)] != wanted:
+                    rim[np.uintp(node)] = True
+                    node += 1
+                    continue
+                # Along two runs side by side, the step stays the same.
+                gap = other - node
+                limit = min(until, last + 1 - gap)
+                while node < limit and pixels[np.uintp(node + gap)] == pixels[np.uintp(node)] + step:
+                    steps[np.uintp(node), np.uintp(column)] = gap
+                    node += 1
+                other = min(node + gap, last)
+            others[column] = other
+        start = end

@@ -456,7 +456,7 @@ def fill_arcs(
 ) -> None:
     """Set the arcs to the neighbours of the nodes from `first` on (`forward[pair, column]`), and back.
 
-    The outward residual's spare bits are the weight's next ones, and the inward one's those after them.
+    The outward residual's spare bits are the weight's next ones, and the inward one's follow those.
     """
     (factor, top), word, outward, inward = rule, words.dtype.type, words[0], words[1]
     for low in range(columns[0], columns[1], len(outward)):

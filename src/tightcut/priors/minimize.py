@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, check_choice, real_array
 from tightcut._defaults import MARGIN
-from tightcut.flow.graph import GridGraph
-from tightcut.flow.pairwise import Pairwise
+from tightcut._memory import require
+from tightcut.flow.graph import GridGraph, graph_bytes
+from tightcut.flow.network import check_size
+from tightcut.flow.pairwise import Pairwise, Terms
 from tightcut.priors.box import BoxConstraints
 from tightcut.priors.constraints import Constraints
 from tightcut.priors.relaxation import Relaxation, relax
@@ -22,6 +24,8 @@ from tightcut.priors.tightness import slab_faces
 
 Method = Literal["unary-pinpoint", "minmarginal-pinpoint", "lp-pinpoint", "lp-threshold"]
 _TOLERANCE = 0.05
+_PIN_BYTES = 50  # beyond the graph, for each pixel
+_LP_BYTES, _LP_PAIR_BYTES = 130, 50  # and beyond those, with a second graph
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,7 @@ def minimize_tight(
     array([ True,  True,  True,  True, False])
     """
     check_choice(tightness, "tightness", ["weak", "strong"])
-    costs = _checked(unary, method, tolerance)
+    costs = _checked(unary, pairwise, method, tolerance)
     if method.startswith("lp") and costs.ndim > 2:
         raise ValueError(f"method {method!r} needs a 1-D or 2-D box; in {costs.ndim}-D, use 'unary-pinpoint'")
     faces = slab_faces(costs.shape, margin)
@@ -136,7 +140,9 @@ def minimize_silhouettes(
            [0, 0],
            [1, 0]])
     """
-    costs = _checked(unary, method, tolerance)
+    if isinstance(views, View):
+        raise TypeError("views must be a list of View, even of one")
+    costs = _checked(unary, pairwise, method, tolerance, more_bytes=20 + 4 * len(views))
     rays = Rays(views, costs.shape)
     carved = rays.carved.reshape(costs.shape)
     for voxel in np.argwhere(carved & ~(costs > -np.inf))[:1].tolist():
@@ -146,13 +152,22 @@ def minimize_silhouettes(
     return _minimize(costs, pairwise, functools.partial(RayConstraints, rays), method, priority, tolerance)
 
 
-def _checked(unary: ArrayLike, method: Method, tolerance: float) -> Array:
+def _checked(
+    unary: ArrayLike, pairwise: Pairwise, method: Method, tolerance: float, more_bytes: int = 0
+) -> Array:
+    """Return the unaries, if the options are valid and the memory at hand is enough."""
     check_choice(method, "method", get_args(Method))
     if not (isinstance(tolerance, Real) and 0 <= tolerance < 1):
         raise ValueError(f"tolerance must be at least 0 and less than 1; got {tolerance!r}")
     costs = real_array(unary, "unary")
     if not (costs.size and costs.ndim):
         raise ValueError(f"unary has no pixels: its shape is {costs.shape}")
+    check_size(costs.size, "unary")
+    terms = Terms(pairwise, costs.shape)
+    graph, each_pixel = graph_bytes(costs, terms), _PIN_BYTES + more_bytes
+    if method.startswith("lp"):
+        graph, each_pixel = 2 * graph, each_pixel + _LP_BYTES + _LP_PAIR_BYTES * len(terms.offsets)
+    require(graph + each_pixel * costs.size, f"{method} on {costs.size:,} pixels")
     return costs
 
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import helper, kernel
-from tightcut.priors.tightness import OUTSIDE, Tightness
+from tightcut.priors.tightness import BACKGROUND, Tightness
 
 _NODE_BITS = 30  # a heap entry is a distance and a node in one integer
 _UNIT = 2**31  # the tolls along a path add up to about this at most
+_SLICE = 1 << 18  # nodes settled between two returns to Python
 _SEARCHED, _PATHS = 2**20, (8, 64)  # pixels searched for crossing paths in one round, and how many paths
 
 
@@ -44,59 +45,94 @@ def cheapest_bridge(tightness: Tightness, goal: int, pixels: Array, costs: Array
     a node's neighbours are.
     """
     pieces, touched = tightness.look_up(goal, pixels)
-    side = pieces >= 0
-    passable = (pieces != OUTSIDE) & (side | np.isfinite(costs))
-    tolls = np.where(passable & ~side, costs, 0)
-    tolls = np.where(passable, (tolls * (_UNIT / max(tolls.sum(dtype=np.float64), 1))).astype(np.int64), -1)
-    starts, ends = (passable & (touched & faces == faces) for faces in tightness.goals[goal][1:])
-
-    # A piece may be joined up only through pixels that are no nodes, so link its nodes in a circle.
-    inside = np.flatnonzero(side)
-    pieces = pieces[inside]
-    order = np.argsort(pieces, kind="stable")
-    inside, pieces = inside[order], pieces[order]
-    following = np.arange(1, len(inside) + 1)
-    last = np.flatnonzero(np.diff(pieces, append=-1))
-    following[last] = np.searchsorted(pieces, pieces[last])
-    circle = np.arange(len(side))
-    circle[inside] = inside[following]
-
-    nodes = _cheapest(tolls, steps, circle, np.flatnonzero(starts), ends, 2 * _UNIT)
-    return np.asarray(nodes[~side[nodes]])
+    tolls, circle, starts = np.empty((3, len(pixels)), np.int64)
+    ends, leaders = np.empty(len(pixels), bool), np.full(pieces.max(initial=0) + 1, -1)
+    faces, costs = tightness.goals[goal][1:], np.ascontiguousarray(costs, np.float64)
+    count = _lay_out(pieces, touched, costs, faces, tolls, circle, starts, ends, leaders)
+    nodes = _cheapest(tolls, steps, circle, starts[:count], ends, 2 * _UNIT)
+    return np.asarray(nodes[pieces[nodes] < 0])
 
 
 def _cheapest(tolls: Array, steps: Array, circle: Array, starts: Array, ends: Array, limit: int) -> Array:
     """Return the nodes of a cheapest path, or none if it costs more than `limit`. A toll of -1 bars."""
-    previous, _ = work = np.full((2, len(tolls)), -1)
-    node, path = _search(tolls, steps, circle, starts, ends, limit, work), []
-    while node >= 0:
-        path.append(node)
-        node = -1 if previous[node] == node else previous[node]
-    return np.array(path, np.int64)
+    work, at = np.empty((3, len(tolls)), np.int64), np.zeros(4, np.int64)
+    work[0] = -1
+    while (length := _search(tolls, steps, circle, starts, ends, limit, work, at)) < 0:
+        starts = starts[:0]
+    return np.array(work[1, :length])
+
+
+@kernel
+def _lay_out(
+    pieces: Array,
+    touched: Array,
+    costs: Array,
+    faces: tuple[int, int],
+    tolls: Array,
+    circle: Array,
+    starts: Array,
+    ends: Array,
+    leaders: Array,
+) -> int:
+    """Write a bridge's search problem, and count its starts."""
+    total, count = 0.0, 0
+    for node in range(len(pieces)):
+        total += costs[node] if pieces[node] == BACKGROUND and costs[node] < np.inf else 0.0
+    scale = _UNIT / max(total, 1.0)
+    for node in range(len(pieces)):
+        piece, circle[node], tolls[node] = pieces[node], node, -1
+        if piece >= 0:
+            # A piece may be joined up only through pixels that are no nodes, so link its nodes in a circle.
+            leader = leaders[piece] = node if leaders[piece] < 0 else leaders[piece]
+            circle[node], circle[leader], tolls[node] = circle[leader], node, 0
+        elif piece == BACKGROUND and costs[node] < np.inf:
+            tolls[node] = costs[node] * scale
+        starts[count], ends[node] = node, touched[node] & faces[1] == faces[1]
+        count += (tolls[node] >= 0) & (touched[node] & faces[0] == faces[0])
+    return count
 
 
 @kernel
 def _search(
-    tolls: Array, steps: Array, circle: Array, starts: Array, ends: Array, limit: int, work: Array
+    tolls: Array, steps: Array, circle: Array, starts: Array, ends: Array, limit: int, work: Array, at: Array
 ) -> int:
-    """Dijkstra's algorithm. With costs on nodes, the first way found to a node is its best."""
-    previous, heap = work[0], work[1]
-    size = len(heap[:0])  # a literal 0 would compile the helpers twice
+    """Dijkstra's algorithm. Return the length of the path, which is left in the heap's place, or -1 to pause.
+
+    With costs on nodes, the first way found to a node is its best. Free nodes need only a plain queue.
+    """
+    previous, heap, queue = work[0], work[1], work[2]
+    size, head, tail, distance = at[0], at[1], at[2], at[3]
     for start in starts:
-        previous[start] = start
-        size = _push(heap, size, tolls[start] << _NODE_BITS | start)
-    while size:
-        distance, node = heap[0] >> _NODE_BITS, heap[0] & ((1 << _NODE_BITS) - 1)
-        size = _pop(heap, size)
-        if distance > limit:
-            break
+        previous[start] = queue[tail] = start
+        if tolls[start]:
+            size = _push(heap, size, tolls[start] << _NODE_BITS | start)
+        else:
+            tail += 1
+    for _ in range(_SLICE):
+        if head < tail:
+            node = queue[head]
+            head += 1
+        elif size and heap[0] >> _NODE_BITS <= limit:
+            distance, node = heap[0] >> _NODE_BITS, heap[0] & ((1 << _NODE_BITS) - 1)
+            size = _pop(heap, size)
+        else:
+            return 0
         if ends[node]:
-            return int(node)
+            heap[0], length = node, 1
+            while previous[node] != node:
+                heap[length] = node = previous[node]
+                length += 1
+            return length
         for direction in range(steps.shape[1] + 1):
-            other = node + steps[node, direction] if direction < steps.shape[1] else circle[node]
+            other = np.uintp(node + steps[node, direction] if direction < steps.shape[1] else circle[node])
             if previous[other] < 0 and tolls[other] >= 0:
                 previous[other] = node
-                size = _push(heap, size, (distance + tolls[other]) << _NODE_BITS | other)
+                if tolls[other]:
+                    size = _push(heap, size, (distance + tolls[other]) << _NODE_BITS | np.int64(other))
+                else:
+                    queue[tail] = other
+                    tail += 1
+    at[0], at[1], at[2], at[3] = size, head, tail, distance
     return -1
 
 

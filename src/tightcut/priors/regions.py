@@ -4,15 +4,14 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
 
 from tightcut._arrays import Array, Mask
 from tightcut._jit import helper, kernel
 from tightcut.flow.graph import GridGraph
+from tightcut.priors.highs import solve_program
 
 _FIXED = -1  # in place of a region's number
 _FINITE = 1e15  # HiGHS takes far greater costs for infinite. Clipping one only weakens the bound.
-_IPM_STEPS = 300
 
 
 class Regions:
@@ -86,17 +85,11 @@ class Regions:
         region, column, sign = zip(*blocks, strict=True)
         places = np.concatenate(region), np.concatenate(column)
         matrix = sparse.coo_array((np.repeat(np.array(sign, float), list(map(len, region))), places)).tocsc()
-        bounds = np.tile([0, np.inf], (matrix.shape[1], 1))
-        bounds[:flows] = np.minimum(borders.data / self._unit, _FINITE)[:, None] * [-1, 1]
-        gains = np.repeat([0, -1, 1], [flows, prices, self.count])
-        program = gains, matrix, np.minimum(self._costs / self._unit, _FINITE)
-        # Simplex is ten times slower on a thousand regions, but interior points stall on costs far apart.
-        best = linprog(*program, bounds=bounds, method="highs-ipm", options={"maxiter": _IPM_STEPS})
-        if not best.success:
-            best = linprog(*program, bounds=bounds, method="highs-ds")
-        if not best.success:
-            raise ArithmeticError(f"the relaxation's costs are too far apart for HiGHS: {best.message}")
-        return np.clip(-best.ineqlin.marginals, 0, 1), best.x[flows : flows + prices].clip(0) * self._unit
+        bounds = np.repeat([[0], [np.inf]], matrix.shape[1], axis=1)
+        bounds[:, :flows] = np.minimum(borders.data / self._unit, _FINITE) * [[-1], [1]]
+        gains = np.repeat([0.0, -1, 1], [flows, prices, self.count])
+        best, values = solve_program(gains, matrix, np.minimum(self._costs / self._unit, _FINITE), bounds)
+        return values.clip(0, 1), best[flows : flows + prices].clip(0) * self._unit
 
 
 @helper

@@ -1,6 +1,7 @@
 """Silhouettes, as constraints: every ray through one must meet the object."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import sparse
 
-from tightcut._arrays import Array, Mask, Shape, real_array
+from tightcut._arrays import Array, Box, Mask, Shape, real_array
+from tightcut._memory import require
+from tightcut.flow.blocks import blocks, spans
+from tightcut.flow.network import check_size
+
+_PIXEL_BYTES = 32  # a silhouette's pixel has a number, a count and some sums
+_SLICE = 1 << 22  # voxels summed between two returns to Python
 
 
 class View(NamedTuple):
@@ -39,29 +46,32 @@ class Rays:
     """
 
     def __init__(self, views: Sequence[View], shape: Shape) -> None:
-        if isinstance(views, View):
-            raise TypeError("views must be a list of View, even of one")
-        self.carved = np.zeros(shape, bool).ravel()
-        self.through = np.full((len(views), self.carved.size), -1, np.int32)
-        self._silhouettes = []
-        self.count = 0
-        for number, (silhouette, camera) in enumerate(views):
-            shown = real_array(silhouette, f"views[{number}].silhouette") != 0
-            voxels, pixels = _project(
-                real_array(camera, f"views[{number}].camera"), shape, shown.shape, number
-            )
-            hits = shown.flat[pixels]
-            self.carved[voxels[~hits]] = True
-            self.through[number, voxels[hits]] = (self.count - 1 + shown.cumsum())[pixels[hits]]
-            self.count += int(shown.sum())
-            self._silhouettes.append(shown)
-        self.through[self.through < 0] = self.count
+        given = [real_array(view[0], f"views[{number}].silhouette") for number, view in enumerate(views)]
+        cameras = [_camera(view[1], shape, given[number].shape, number) for number, view in enumerate(views)]
+        check_size(total := sum(picture.size for picture in given), "views")
+        require(_PIXEL_BYTES * total, f"silhouettes of {total:,} pixels")
+        self._silhouettes = [picture != 0 for picture in given]
+        self.count = sum(map(np.count_nonzero, self._silhouettes))
+        self.carved = np.zeros(math.prod(shape), bool)
+        self.through = np.empty((len(views), self.carved.size), np.int32)
+        first = 0
+        for shown, camera, through in zip(self._silhouettes, cameras, self.through, strict=True):
+            numbers = shown.cumsum(dtype=np.int32) + (first - 1)
+            for span, box in blocks(shape):
+                voxels, pixels = _project(camera, box, shown.shape)
+                hits = shown.flat[pixels]
+                self.carved[span][voxels[~hits]] = True
+                through[span] = self.count
+                through[span][voxels[hits]] = numbers[pixels[hits]]
+            first += np.count_nonzero(shown)
 
     def sums(self, values: Array) -> Array:
         """Add up flat values along each ray. An entry more, which is always plenty, stands for no ray."""
-        voxels = np.flatnonzero(values)
-        weights = np.tile(values[voxels], len(self.through))
-        sums = np.bincount(self.through[:, voxels].ravel(), weights, self.count + 1).astype(float)
+        sums = np.zeros(self.count + 1)
+        for span in spans(len(values), _SLICE):
+            voxels = np.flatnonzero(values[span]) + span.start
+            for through in self.through:
+                sums += np.bincount(through[voxels], values[voxels], self.count + 1)
         sums[-1] = np.inf
         return sums
 
@@ -99,7 +109,10 @@ class RayConstraints:
         return np.ones(len(pixels), bool)
 
     def is_active(self, pixels: Array) -> Mask:
-        return np.asarray((self._counts[self._rays.through[:, pixels]] == 0).any(axis=0))
+        active = np.zeros(len(pixels), bool)
+        for through in self._rays.through:
+            active |= self._counts[through[pixels]] == 0
+        return active
 
     def violated(self, values: Array, below: float) -> tuple[sparse.csr_array, float]:
         sums = self._rays.sums(values)
@@ -110,20 +123,23 @@ class RayConstraints:
         return sets, float(sums.min(initial=1))
 
 
-def _project(camera: Array, shape: Shape, picture: Shape, view: int) -> tuple[Array, Array]:
-    """Return the flat voxels that a camera sees, and the flat pixel that shows each."""
-    wanted = (len(picture) + 1, len(shape) + 1)
+def _camera(given: ArrayLike, shape: Shape, picture: Shape, view: int) -> Array:
+    camera, wanted = real_array(given, f"views[{view}].camera"), (len(picture) + 1, len(shape) + 1)
     if not picture or camera.shape != wanted or not np.isfinite(camera).all():
         raise ValueError(
             f"views[{view}].camera must be finite and of shape {wanted}, for a silhouette of shape "
             f"{picture} and unary of shape {shape}; got shape {camera.shape}"
         )
+    return camera.astype(float)
+
+
+def _project(camera: Array, box: Box, picture: Shape) -> tuple[Array, Array]:
+    """Return the flat voxels of a box that a camera sees, and the flat pixel that shows each."""
+    axes = [np.arange(side.start, side.stop) for side in box]
     *places, depth = (
-        functools.reduce(np.add.outer, [factor * np.arange(n) for factor, n in zip(row, shape, strict=False)])
-        + row[-1]
-        for row in camera.astype(float)
+        functools.reduce(np.add.outer, map(np.multiply, row, axes)).ravel() + row[-1] for row in camera
     )
     voxels = np.flatnonzero(depth > 0)
-    indices = np.floor([place.flat[voxels] / depth.flat[voxels] + 0.5 for place in places])
+    indices = np.floor([place[voxels] / depth[voxels] + 0.5 for place in places])
     seen = ((indices >= 0) & (indices < np.array(picture)[:, None])).all(axis=0)
     return voxels[seen], np.ravel_multi_index(tuple(indices[:, seen].astype(np.intp)), picture)

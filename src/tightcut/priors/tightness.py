@@ -15,11 +15,13 @@ import numpy as np
 
 from tightcut._arrays import Array, Box, Mask, Shape, flat_step
 from tightcut._jit import helper, kernel
+from tightcut.flow.blocks import spans
 
 Faces = Sequence[tuple[int, int]]
 """For each axis, the first and the last index of its slab."""
 
 OUTSIDE, BACKGROUND = -1, -2  # in place of a piece's number
+_SLICE = 1 << 20  # runs joined between two returns to Python
 
 
 def slab_faces(shape: Shape, margin: float, spacing: Array | float = 1) -> Faces:
@@ -44,10 +46,10 @@ class Goal(NamedTuple):
 
 def goals(ndim: int, strong: bool) -> list[Goal]:
     """Return what tightness asks for. The first goals are to span each axis."""
-    spans = [Goal(0 if strong else axis, 1 << 2 * axis, 2 << 2 * axis) for axis in range(ndim)]
+    across = [Goal(0 if strong else axis, 1 << 2 * axis, 2 << 2 * axis) for axis in range(ndim)]
     if strong and ndim > 2:  # in a plane, pieces that span different axes cannot miss each other
-        return spans + [Goal(0, (1 << face) - 1, 1 << face) for face in range(2, 2 * ndim)]
-    return spans
+        return across + [Goal(0, (1 << face) - 1, 1 << face) for face in range(2, 2 * ndim)]
+    return across
 
 
 class _Runs(NamedTuple):
@@ -88,7 +90,9 @@ class Tightness:
             sets=np.empty((len(places), len(bounds), 2), np.int64),
         )
         self._added = np.empty(0, np.int64)
-        self._count, self._met = _join(self._runs, self._added, 0, len(places))
+        self._count = self._met = 0
+        for span in spans(len(places), _SLICE):
+            self._count, self._met = _join(self._runs, self._added, span.start, span.stop)
         self._first_sets, self._first_met = self._runs.sets.copy(), self._met
 
     def meets(self, goal: int) -> bool:
@@ -207,16 +211,28 @@ def _join(runs: _Runs, pixels: Array, first: int, last: int) -> tuple[int, int]:
 
 @kernel
 def _look_up(runs: _Runs, pixels: Array, region: int, first: int, last: int, found: Array) -> None:
-    places, old, new = runs.places, 0, first
+    places, bounds, axis = runs.places, runs.bounds[region], len(runs.shape) - 1
+    width, low, high = runs.shape[axis], bounds[axis, 0], bounds[axis, 1]
+    old, new = 0, first
+    row_start, row_place, row_faces = -width, 0, 0
     for index in range(len(pixels)):
-        place = _place(runs.shape, pixels[index])
-        piece, touched = BACKGROUND, _faces(runs.shape, runs.bounds[region], place, place + 1)
+        if pixels[index] >= row_start + width:
+            row_start = pixels[index] - pixels[index] % width
+            row_place = _place(runs.shape, row_start)
+            row_faces = _faces(runs.shape, bounds, row_place, row_place + width)
+        column = pixels[index] - row_start
+        if row_faces == OUTSIDE or not low <= column <= high:
+            found[0, index], found[1, index] = OUTSIDE, 0
+            continue
+        place = row_place + column
         while old < first and places[old, 1] <= place:
             old += 1
         while new < last and places[new, 1] <= place:
             new += 1
         run = old if old < first and places[old, 0] <= place else new
-        if touched != OUTSIDE and run < last and places[run, 0] <= place:
-            piece = _find(runs.sets, run, region)
-            touched = runs.sets[piece, region, 1]
-        found[0, index], found[1, index] = (OUTSIDE, 0) if touched == OUTSIDE else (piece, touched)
+        if run < last and places[run, 0] <= place:
+            found[0, index] = piece = _find(runs.sets, run, region)
+            found[1, index] = runs.sets[piece, region, 1]
+        else:
+            found[0, index] = BACKGROUND
+            found[1, index] = row_faces ^ ((column > low) + 2 * (column < high)) << 2 * axis
