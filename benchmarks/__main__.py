@@ -8,7 +8,19 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks import batch, command, editor, expansion, grids, paper, pipeline, solver, strokes, volumes
+from benchmarks import (
+    batch,
+    command,
+    editor,
+    expansion,
+    grids,
+    large,
+    paper,
+    pipeline,
+    solver,
+    strokes,
+    volumes,
+)
 from benchmarks.data import Row
 
 
@@ -28,6 +40,8 @@ TABLES = {
     "segment": pipeline.rows,
     "boxes": pipeline.other_box_rows,
     "prior": pipeline.prior_rows,
+    "large-photos": large.photo_rows,
+    "large-scans": large.scan_rows,
     "sam2": _sam2,
     "sam2-prior": lambda data: pipeline.prior_rows(data, "sam2", every=4),
     "strokes": strokes.rows,

@@ -1,6 +1,7 @@
 """The photograph sets, and what is measured on them."""
 
 import csv
+import ctypes
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+import psutil
 
 from tightcut._arrays import Array, Box, Mask, bounding_box, extents
 from tightcut.files.images import read_image
@@ -66,6 +68,15 @@ def timed(call: Callable[..., Result], *arguments: Any, **keywords: Any) -> tupl
     start = time.perf_counter()
     result = call(*arguments, **keywords)
     return result, time.perf_counter() - start
+
+
+def peak_bytes(call: Callable[..., Result], *arguments: Any) -> tuple[Result, int]:
+    """Return a call's result, and how far it raises this process's resident peak (Linux)."""
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again uncounted
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = psutil.Process().memory_info().rss
+    result = call(*arguments)
+    return result, 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) - before
 
 
 Methods = Mapping[str, Callable[[Photo], Mask]]

@@ -1,16 +1,14 @@
 """`GridGraph` beside PyMaxflow on volumes, on many families of input and at many sizes; and its memory."""
 
-import ctypes
 import multiprocessing
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import psutil
 from matplotlib.figure import Figure
 
-from benchmarks.data import Row, timed
+from benchmarks.data import Row, peak_bytes, timed
 from benchmarks.energies import FAMILIES, LIVER_BOX, LIVER_CROP, Energy, blobs, liver
 from benchmarks.solver import check_equal, cut, peer_cut, race
 
@@ -69,12 +67,7 @@ def memory_rows(data: Path) -> Iterator[Row]:
 def _peak(data: Path, solver: Callable[..., Any]) -> float:
     solver(*blobs((8, 8, 8), 1))
     unary, pairwise = liver(data, LIVER_BOX, 1)
-    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again uncounted
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = psutil.Process().memory_info().rss
-    solver(unary, pairwise)
-    peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
-    return (peak - before) / unary.size
+    return peak_bytes(solver, unary, pairwise)[1] / unary.size
 
 
 def _times(energy: Energy, workers: tuple[int, ...], repeats: int) -> list[float]:

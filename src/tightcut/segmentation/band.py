@@ -3,20 +3,23 @@
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tightcut._arrays import Mask, bounding_box, dilate
+from tightcut._arrays import Array, Mask, bounding_box, dilate
+from tightcut._memory import require
 from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.evidence import Draft, Evidence
-from tightcut.segmentation.level import Level, Prior
+from tightcut.segmentation.level import NO_PRIOR, Level, Prior
 from tightcut.segmentation.marks import Marks
 from tightcut.segmentation.scene import Scene
 
 _STEP = 4.0  # about how many times finer each scale is than the last
 _MOST_DETAIL = 12  # cells searched for details, for each cell of the band: beyond that it is texture
 _CLEAR_EVIDENCE = 4
+_SLAB_CELLS, _SLAB_OVERLAP = 500_000, 6
+_CELL_BYTES = 200
 _HELD = 1000  # nats that keep a pixel in a finished mask
 
 
@@ -47,20 +50,65 @@ def refine(
             shut = shut | ~coarser.enlarge(only, scene.coarse)
             band &= ~shut
         band |= dilate(_follow_details(scene, evidence, mask, band, shut, coarser, cells))
-        band, finer = cells.enlarge(band, coarser), cells.enlarge(mask, coarser)
-        if step == 0 and evidence.guess is not None:
-            band[cells.box] |= dilate(finer[cells.box] != evidence.guess[cells.covered])
-        chosen = np.flatnonzero(dilate(band))  # with a rim, which stays as it is
-        if len(chosen):
-            colors, clear = scene.look(cells, chosen)
-            level = Level(cells, chosen, colors, clear, evidence.smoothness, scene.picture.reach)
-            scaled = replace(prior, doubt=prior.doubt * start / cells.size)
-            held = level.cut(evidence.costs(cells, chosen, colors), finer, marks, scaled)
-            prior = replace(prior, goals=held)
+        scaled = replace(prior, doubt=prior.doubt * start / cells.size)
+        finer, held = _Band(scene, evidence, marks, coarser, mask, band).cut(cells, scaled)
+        prior = replace(prior, goals=held)
         # An object that lies wholly in the band has no rim to hold it, and smoothing may erase it.
         mask, coarser = finer if finer.any() or only is not None else cells.enlarge(mask, coarser), cells
         progress(cells.size ** (1 - mask.ndim))
     return mask[coarser.box].copy(), coarser
+
+
+@dataclass(frozen=True)
+class _Band:
+    """The cells `open` of a grid `coarser`, in which a `mask` of it may change at a finer scale."""
+
+    scene: Scene
+    evidence: Evidence
+    marks: Marks
+    coarser: Cells
+    mask: Mask
+    open: Mask
+
+    def cut(self, cells: Cells, prior: Prior) -> tuple[Mask, tuple[int, ...]]:
+        """Return the mask of `cells`, and the goals that hold. A long band is cut slab by slab."""
+        axis = int(np.argmax(cells.shape))
+        length, work = (
+            cells.shape[axis],
+            np.count_nonzero(self.open) / self.open.size * math.prod(cells.shape),
+        )
+        slabs = min(math.ceil(work / _SLAB_CELLS), length // (4 * _SLAB_OVERLAP))
+        if slabs <= 1:
+            return self._cut_whole(cells, prior)
+        finer, before = np.empty(cells.shape, bool), (slice(None),) * axis
+        for start, stop in itertools.pairwise(length * slab // slabs for slab in range(slabs + 1)):
+            first = max(start - _SLAB_OVERLAP, 0)
+            window = (*before, slice(first, stop + _SLAB_OVERLAP)) + (slice(None),) * (finer.ndim - 1 - axis)
+            found, _ = self._cut_whole(cells.part(window), NO_PRIOR)
+            finer[*before, start:stop] = found[*before, start - first : stop - first]
+        if not prior.goals or all(map(prior.tightness(finer, cells).meets, prior.goals)):
+            return finer, prior.goals
+        lost = cells.enlarge(self.mask, self.coarser) & ~finer  # the coarser mask's bridges are among these
+        return finer, self._cut_cells(cells, lost, finer, prior)
+
+    def _cut_whole(self, cells: Cells, prior: Prior) -> tuple[Mask, tuple[int, ...]]:
+        band, finer = (cells.enlarge(each, self.coarser) for each in (self.open, self.mask))
+        if cells.size == 1 and self.evidence.guess is not None:
+            band[cells.box] |= dilate(finer[cells.box] != self.evidence.guess[cells.covered])
+        return finer, self._cut_cells(cells, band, finer, prior)
+
+    def _cut_cells(self, cells: Cells, band: Mask, finer: Mask, prior: Prior) -> tuple[int, ...]:
+        chosen = np.flatnonzero(dilate(band))  # with a rim, which stays as it is
+        if not len(chosen):
+            return prior.goals
+        level, colors = _level(self.scene, self.evidence, cells, chosen)
+        return level.cut(self.evidence.costs(cells, chosen, colors), finer, self.marks, prior)
+
+
+def _level(scene: Scene, evidence: Evidence, cells: Cells, chosen: Array) -> tuple[Level, Array]:
+    require(_CELL_BYTES * len(chosen), f"a cut of {len(chosen):,} pixels")
+    colors, clear = scene.look(cells, chosen)
+    return Level(cells, chosen, colors, clear, evidence.smoothness, scene.picture.reach), colors
 
 
 def cut_everywhere(scene: Scene, evidence: Evidence, inside: Mask, marks: Marks, prior: Prior) -> Mask:
@@ -69,10 +117,9 @@ def cut_everywhere(scene: Scene, evidence: Evidence, inside: Mask, marks: Marks,
     mask = np.zeros(cells.shape, bool)
     mask[cells.box] = inside
     chosen = np.arange(mask.size)
-    colors, clear = scene.look(cells, chosen)
-    costs = np.where(mask.ravel(), -_HELD, evidence.costs(cells, chosen, colors).clip(1))
-    Level(cells, chosen, colors, clear, evidence.smoothness, scene.picture.reach).cut(
-        costs, mask, marks, prior
+    level, colors = _level(scene, evidence, cells, chosen)
+    level.cut(
+        np.where(mask.ravel(), -_HELD, evidence.costs(cells, chosen, colors).clip(1)), mask, marks, prior
     )
     return mask[cells.box] | inside
 

@@ -1,29 +1,22 @@
-"""Learn what the object looks like: refit colour models and cut, on a small grid."""
+"""Learn what the object in a box looks like: refit colour models and cut, on a small grid."""
 
-import functools
 from dataclasses import replace
 
 import numpy as np
 
 from tightcut._arrays import Array, Mask, dilate
 from tightcut.segmentation.appearance import Appearance
-from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.evidence import Draft, Evidence
-from tightcut.segmentation.guess import background_on_border, first_guess
 from tightcut.segmentation.level import Level, Prior
 from tightcut.segmentation.marks import Marks
 from tightcut.segmentation.scene import Scene
+from tightcut.segmentation.starts import from_guess, from_sketch, from_thirds
 from tightcut.segmentation.sway import force_of, sway_of, trust_left
 
-_ROUNDS = 4
-_SMOOTHNESS, _FINE_SMOOTHNESS = 21.0, 15.0
+_SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
 # A wire is tight in 3-D, so there the prior cannot stop smoothing from eating the object.
 _VOLUME_SMOOTHNESS = 5.0
-_LUMP = 4.0  # nats at the centre for a lump that fills the box: the best guess where colour says nothing
-_EDGE_COST, _EDGE_ZONE = 1.6, 0.15  # nats at the box's sides, fading over this part of the way to its centre
-_BORDER_COST = 3.0  # on the image's border, where an object has no boundary to pay for
 _EARLY_DOUBT, _EARLY_VETO = 300.0, 15.0  # the prior's limits before the last round
-_GUESS_WEIGHT = 1.0  # nats for being object outside a caller's guess; inside, it may be far too wide
 
 
 def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None = None) -> Draft:
@@ -31,48 +24,39 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     cells, colors = scene.coarse, scene.coarse_colors
     smoothness = (_SMOOTHNESS if len(cells.shape) <= 2 else _VOLUME_SMOOTHNESS) * scene.detail
     level = Level.coarse(scene, smoothness)
-    border = cells.border.ravel()
-    radii, edge_costs = _places(cells)
-    place_costs = edge_costs + np.float32(_BORDER_COST) * border
-
-    inside = np.flatnonzero(~cells.outside.ravel() if level.barred.all() else ~level.barred)
-    colors_inside, from_centre = colors.take(inside, axis=1), radii[inside]
-    around = np.hstack([scene.ring_colors, colors[:, scene.coarse_clear]])
-    if level.barred.sum() < border.sum() / 5:  # the box all but fills the image
-        stand_ins = background_on_border(colors[:, border], colors_inside, from_centre, scene.rounding)
-        around = np.hstack([around, stand_ins])
-    if guess is None:
-        on, off = first_guess(colors_inside, from_centre, around, scene.rounding)
+    inside = ~cells.outside.ravel() if level.barred.all() else ~level.barred
+    if guess is not None:
+        start = from_guess(scene, inside, guess)
     else:
-        on = guess[inside] >= guess[inside].max() / 2
-        off, place_costs = ~on, (1 - guess).astype(np.float32) * _GUESS_WEIGHT
-
+        start = (from_sketch if len(cells.shape) == 2 else from_thirds)(scene, inside)
     trust, pull = _stroke_terms(scene, level, marks) if marks else (None, None)
 
+    def swayed(costs: Array) -> Array:
+        return costs if trust is None else np.asarray(trust * costs + pull)
+
     def learn(on: Mask, off: Mask, grain: float) -> Appearance:
-        return Appearance(
-            colors_inside.compress(on, axis=1), colors_inside.compress(off, axis=1), around, grain
-        )
+        return Appearance(colors.compress(on, axis=1), colors.compress(off, axis=1), start.around, grain)
 
     # Until the last round the models may be wrong, so the box is given up less easily. But it can always
     # be given up: a bridge forced through clear background would teach them that it is object.
     learning = replace(prior, doubt=_EARLY_DOUBT * scene.detail, veto=_EARLY_VETO, rough=True)
     prior = replace(prior, doubt=prior.doubt * scene.detail)
-    mask = np.zeros(cells.shape, bool)
-    for round_prior in [learning] * (_ROUNDS - 1) + [prior]:
+    mask, on, off = np.zeros(cells.shape, bool), start.on, start.off
+    bias = start.costs if trust is None else trust * start.costs
+    for round_prior in [learning] * (start.rounds - 1) + [prior]:
         appearance = learn(on, off, scene.rounding)
-        evidence = appearance.costs(colors) if trust is None else trust * appearance.costs(colors) + pull
-        expected = np.count_nonzero(on)
-        costs, held = level.cut_firmly(evidence, place_costs, expected, mask, marks, round_prior)
-        if len(cells.shape) > 2 and _is_baseless(mask, evidence):
-            place_costs = place_costs + _LUMP * (radii - 1).clip(None, 1)
-            costs, held = level.cut_firmly(evidence, place_costs, len(inside), mask, marks, round_prior)
-        if not mask.ravel()[inside].any():
+        evidence = swayed(appearance.costs(colors))
+        costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
+        if start.last_resort is not None and _is_baseless(mask, evidence):
+            bias = bias + start.last_resort
+            costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(inside), mask, marks, round_prior)
+        if not (mask.ravel() & inside).any():
             break
-        on, off = (_unblended(side).ravel()[inside] for side in (mask, ~mask))
+        on, off = (_unblended(side).ravel() & inside for side in (mask, ~mask))
     if cells.size > 1:
         appearance = learn(on, off, scene.pixel_grain)
-    fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, pull)
+    fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
+    fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, fine_bias)
     return Draft(mask, level, costs, fine, replace(prior, goals=held))
 
 
@@ -95,14 +79,3 @@ def _unblended(side: Mask) -> Mask:
     """Return one side of a mask without its outline, whose colours are a blend of both. Thin parts stay."""
     core = ~dilate(~side)
     return core | (side & ~dilate(core))
-
-
-def _places(cells: Cells) -> tuple[Array, Array]:
-    """Return each cell's squared distance from the box's centre, and what it pays for being near a side."""
-    reaches = [
-        np.abs((np.arange(length, dtype=np.float32) - side.start + 0.5) * (2 / count) - 1)
-        for length, side, count in zip(cells.shape, cells.box, cells.box_shape, strict=True)
-    ]
-    from_centre = functools.reduce(np.add.outer, [reach**2 for reach in reaches]).ravel()
-    to_side = 1 - functools.reduce(np.maximum.outer, reaches).ravel()
-    return from_centre, _EDGE_COST * np.maximum(1 - to_side / _EDGE_ZONE, 0)

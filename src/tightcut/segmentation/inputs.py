@@ -18,6 +18,7 @@ ChannelAxis = int | Literal["auto"] | None
 Strokes = ArrayLike | tuple[ArrayLike, ...] | None
 
 _MOST_ANISOTROPY = 1e4
+MAX_VALUES = 4 * 10**9
 MAX_CHANNELS = 256  # the colour models' cost grows with the square of their number
 
 
@@ -106,6 +107,8 @@ def channels_last(image: ArrayLike, channel_axis: ChannelAxis) -> tuple[Array, b
     values = real_array(image, "image")
     if values.ndim == 0 or values.size == 0:
         raise ValueError(f"image has no pixels: its shape is {values.shape}")
+    if values.size > MAX_VALUES:
+        raise ValueError(f"image has {values.size:,} values; the limit is {MAX_VALUES:,}")
     if values.dtype.kind == "f":
         extremes = np.array([values.min(), values.max()])
         if not np.isfinite(extremes).all():

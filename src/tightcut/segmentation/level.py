@@ -44,6 +44,9 @@ class Prior:
         """Return the same prior for unaries that are `gain` times as large."""
         return replace(self, doubt=self.doubt * gain, veto=self.veto * gain)
 
+    def tightness(self, mask: Mask, cells: Cells) -> Tightness:
+        return Tightness(mask, cells.holding(np.array(self.faces)).tolist(), self.strong)
+
 
 NO_PRIOR = Prior([], ())
 
@@ -118,7 +121,7 @@ class Level:
         if not prior.goals:
             return ()
 
-        tightness = Tightness(mask, self._cells.holding(np.array(prior.faces)).tolist(), prior.strong)
+        tightness = prior.tightness(mask, self._cells)
         if not all(map(tightness.meets, prior.goals)):
             if not mask.any():  # an object is surely there, so an empty cut is no evidence against the box
                 prior = replace(prior, doubt=math.inf, veto=math.inf)

@@ -6,12 +6,14 @@ import math
 import numpy as np
 
 from tightcut._arrays import Array, Box, Mask, Shape, extents
+from tightcut._memory import require
 from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.inputs import Picture
 from tightcut.terms.color import ColorSpace
 
 _COARSE_SIDE = 110  # cells along a square box
 _MOST_COARSE_CELLS = 100_000  # in a volume
+_MASKS = 3  # at full size, alive at once
 _RING = 10  # how many coarse cells around the box show what the background looks like
 
 
@@ -52,9 +54,13 @@ class Scene:
         self._shape = window.shape[:-1]
         corner = [min(side.start, reach) for side in box]
         self._box = tuple(slice(at, at + n) for at, n in zip(corner, self.box_shape, strict=True))
-        self._pixels = np.require(window, _readable(window.dtype), ["C", "A", "W"]).reshape(
-            -1, window.shape[-1]
+        dtype = _readable(window.dtype)
+        is_copied = window.dtype != dtype or not window.flags.carray
+        require(
+            is_copied * window.size * dtype.itemsize + _MASKS * math.prod(self.box_shape),
+            f"a box of {' x '.join(map(str, self.box_shape))} pixels",
         )
+        self._pixels = np.require(window, dtype, ["C", "A", "W"]).reshape(-1, window.shape[-1])
 
         self.coarse, self.wide = (
             Cells.over(self._shape, self._box, picture.spacing, size, n) for n in (1, ring)

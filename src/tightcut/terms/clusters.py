@@ -90,7 +90,11 @@ def _halve(
     for sample in range(size):
         along[sample] = 0
     for channel in range(len(samples)):
-        values, centre, factor = samples[channel][start:], np.float32(mean[channel]), np.float32(axis[channel])
+        values, centre, factor = (
+            samples[channel][start:],
+            np.float32(mean[channel]),
+            np.float32(axis[channel]),
+        )
         for sample in range(size):
             along[sample] += (values[sample] - centre) * factor
     kept = count = 0

@@ -73,7 +73,9 @@ def _range(values: Array) -> tuple[float, float]:
 
 
 @kernel
-def _stretch(values: Array, kept: Array, low: Array, gain: Array, linear: Array, rgb: int, out: Array) -> None:
+def _stretch(
+    values: Array, kept: Array, low: Array, gain: Array, linear: Array, rgb: int, out: Array
+) -> None:
     """Write the first `rgb` channels as linear light, and the others from 0 to `_SPAN`."""
     for row in range(len(kept)):
         given, stretched, least, factor = values[kept[row]], out[row], low[row], gain[row]

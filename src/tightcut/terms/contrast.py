@@ -35,7 +35,8 @@ def grid_differences(planes: Array, offsets: Sequence[Offset]) -> Array:
     out = np.zeros((len(offsets), *planes.shape[1:]))
     for offset, squares in zip(offsets, out, strict=True):
         here, there = overlap(squares.shape, offset)
-        squares[here] = ((planes[:, *here] - planes[:, *there]) ** 2).sum(axis=0)
+        for plane in planes:
+            squares[here] += (plane[here] - plane[there]) ** 2
     return out
 
 

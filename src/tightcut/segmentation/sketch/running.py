@@ -1,0 +1,122 @@
+"""Run the network, in about a millisecond and with no framework."""
+
+import functools
+from collections.abc import Mapping
+from importlib.resources import files
+
+import numpy as np
+
+from tightcut._arrays import Array
+from tightcut._jit import summing_kernel
+from tightcut.segmentation.scene import Scene
+from tightcut.segmentation.sketch.cues import INNER, MOST_GROUPS, RING, SIDE, Cues, cues_of
+from tightcut.segmentation.sketch.network import stage_logits
+
+WEIGHTS = files(__package__) / "weights.npz"
+_LANES = 32  # a run of this many leaves no slow end to a vectorised loop
+
+
+def sketch(scene: Scene) -> Array:
+    """Return the log-odds that each flat coarse cell of a 2-D scene is object."""
+    logits, cells = trained().logits(cues_of(scene)), scene.coarse
+    for length, side, count in zip(cells.shape, cells.box, cells.box_shape, strict=True):
+        places = ((np.arange(length) - side.start + 0.5) * (INNER / count) - 0.5).clip(0, INNER - 1) + RING
+        before, part = places.astype(np.intp), (places % 1).astype(np.float32)[:, None]
+        logits = (logits[before] * (1 - part) + logits[before + 1] * part).T
+    return np.asarray(logits.ravel())
+
+
+class Network:
+    """The backend for one example. A layer's `weights` are rows of a bias and its flattened filter."""
+
+    xp = np
+
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self._weights = {name: np.array(rows, np.float32) for name, rows in weights.items()}
+
+    def logits(self, cues: Cues) -> Array:
+        groups = cues.groups.astype(np.intp)
+
+        def group_sums(plane: Array) -> Array:
+            sums = np.zeros((len(groups), MOST_GROUPS), np.float32)
+            out = np.empty(groups.shape, np.float32)
+            _sum_groups(plane.ravel(), groups, sums, out)
+            return out.reshape(1, -1, SIDE, SIDE)
+
+        return np.asarray(stage_logits(self, cues.planes.reshape(1, -1, SIDE, SIDE), group_sums)[-1][0, 0])
+
+    def layer(self, name: str, stack: Array, channels: int, size: int, rectified: bool = True) -> Array:
+        side, stride = stack.shape[-1] // (2 if size == 2 else 1), 2 if size == 2 else 1
+        starts, run, plane = _taps(stack.shape[1], side, size)
+        staged = np.zeros((stack.shape[1] * stride**2, plane), np.float32)
+        out = np.empty((1, channels, side, side), np.float32)
+        floor = np.float32(0 if rectified else -np.inf)
+        _convolve(stack[0], self._weights[name], starts, floor, staged, np.empty(run, np.float32), out[0])
+        return out
+
+    def doubled(self, stack: Array) -> Array:
+        out = np.empty((*stack.shape[:3], 2, 2 * stack.shape[3]), np.float32)
+        out[..., 0, ::2] = out[..., 0, 1::2] = stack
+        out[..., 1, :] = out[..., 0, :]
+        return out.reshape(1, stack.shape[1], -1, out.shape[-1])
+
+
+@functools.cache
+def trained() -> Network:
+    with WEIGHTS.open("rb") as file:
+        return Network(np.load(file))
+
+
+@functools.cache
+def _taps(channels: int, side: int, size: int) -> tuple[Array, int, int]:
+    """Return where each of a filter's inputs starts among the staged planes, its length, and a plane's.
+
+    A staged plane has a zero after each row, and a row and one more of them before the first.
+    """
+    run = -(-side * (side + 1) // _LANES) * _LANES
+    plane = run + 2 * (side + 2)
+    shifts = np.add.outer(np.arange(3) * (side + 1), np.arange(3)).ravel() if size == 3 else [side + 2]
+    return np.add.outer(np.arange(channels * (4 if size == 2 else 1)) * plane, shifts).ravel(), run, plane
+
+
+@summing_kernel
+def _convolve(
+    stack: Array, weights: Array, starts: Array, floor: np.float32, staged: Array, total: Array, out: Array
+) -> None:
+    side, stride = out.shape[1], stack.shape[1] // out.shape[1]
+    for plane in range(len(staged)):
+        channel, phase = divmod(plane, stride * stride)
+        for y in range(side):
+            source = stack[channel, y * stride + phase // stride][phase % stride :]
+            target = staged[plane][(y + 1) * (side + 1) + 1 :]
+            for x in range(side):
+                target[x] = source[np.uintp(x * stride)]
+    flat, whole = staged.reshape(staged.size), len(starts) // 4 * 4
+    for channel in range(len(out)):
+        bias, factors = weights[channel, 0], weights[channel][1:]
+        for at in range(len(total)):
+            total[at] = bias
+        for tap in range(0, whole, 4):
+            first, second = flat[starts[tap] :], flat[starts[tap + 1] :]
+            third, fourth = flat[starts[tap + 2] :], flat[starts[tap + 3] :]
+            a, b, c, d = factors[tap], factors[tap + 1], factors[tap + 2], factors[tap + 3]
+            for at in range(len(total)):
+                total[at] += a * first[at] + b * second[at] + c * third[at] + d * fourth[at]
+        for tap in range(whole, len(starts)):
+            first, a = flat[starts[tap] :], factors[tap]
+            for at in range(len(total)):
+                total[at] += a * first[at]
+        for y in range(side):
+            source, target = total[y * (side + 1) :], out[channel, y]
+            for x in range(side):
+                target[x] = source[x] if source[x] > floor else floor
+
+
+@summing_kernel
+def _sum_groups(values: Array, groups: Array, sums: Array, out: Array) -> None:
+    for place in range(len(values)):
+        for way in range(len(groups)):
+            sums[way, np.uintp(groups[way, place])] += values[place]
+    for way in range(len(groups)):
+        for place in range(len(values)):
+            out[way, place] = sums[way, np.uintp(groups[way, place])]
