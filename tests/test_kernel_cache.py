@@ -12,6 +12,8 @@ import numpy as np
 import pytest
 from numba.core import caching
 
+from tightcut.segmentation.matting import matting_library
+
 pytestmark = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 
 SOURCE = """
@@ -98,3 +100,26 @@ def test_several_first_runs_at_once(module):
     for dtype in dtypes:
         run(module, dtype)
     assert all(run(module, dtype) for dtype in dtypes)
+
+
+@pytest.mark.parametrize("fault", ["no writable folder", "damaged files"])
+def test_the_matting_library_loads_whatever_its_cache(module, monkeypatch, fault):
+    """A stand-in declares its kernel as PyMatting does, which itself takes a minute to compile."""
+    source = "import numba\n@numba.njit('i8(i8)', cache=True)\ndef twice(n): return 2 * n"
+    module.with_name("pymatting.py").write_text(source)
+    monkeypatch.syspath_prepend(module.parent)
+    monkeypatch.setitem(sys.modules, "pymatting", None)  # so that the real one comes back
+    usual = numba.core.dispatcher.Dispatcher.enable_caching
+
+    def load():
+        del sys.modules["pymatting"]
+        return matting_library().twice
+
+    if fault == "damaged files":
+        assert [bool(load().stats.cache_hits) for _ in range(2)] == [False, True]
+        for path in cached(module, "*.nbc"):
+            path.write_bytes(b"")
+    else:
+        monkeypatch.setattr(caching.CacheImpl, "_locator_classes", [])
+    assert load()(4) == 8
+    assert numba.core.dispatcher.Dispatcher.enable_caching is usual

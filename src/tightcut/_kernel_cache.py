@@ -3,9 +3,10 @@
 import contextlib
 import hashlib
 import pickle
+from collections.abc import Iterator
 from typing import Any
 
-from numba.core import caching
+from numba.core import caching, dispatcher
 
 
 def keep_on_disk(compiled: Any, edition: bytes) -> None:
@@ -14,11 +15,26 @@ def keep_on_disk(compiled: Any, edition: bytes) -> None:
         compiled._cache = _Cache(compiled.py_func, edition)
 
 
+@contextlib.contextmanager
+def for_library() -> Iterator[None]:
+    """Give this cache to the functions that a library declares meanwhile with ``cache=True``.
+
+    Numba's own raises an error where no folder is writable. Use it from one thread at a time.
+    """
+    usual = dispatcher.Dispatcher.enable_caching
+    dispatcher.Dispatcher.enable_caching = lambda compiled: keep_on_disk(compiled, b"")
+    try:
+        yield
+    finally:
+        dispatcher.Dispatcher.enable_caching = usual
+
+
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
     def __init__(self, function: Any, edition: bytes) -> None:
         super().__init__(function)
         stamp = self._impl.locator.get_source_stamp(), edition
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+        # Other programs keep a library's kernels in the same folder, in Numba's own format.
+        self._cache_file = _CheckedFiles(self.cache_path, f"{self._impl.filename_base}.checked", stamp)
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(OSError):  # the kernel works all the same

@@ -12,6 +12,7 @@ from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
 from tightcut._arrays import Array, Box, Mask, check_number, real_array
+from tightcut._kernel_cache import for_library
 from tightcut.segmentation.inputs import channels_last
 
 _REACH, _LEAST_REACH, _MOST_REACH = 0.01, 3, 16  # of the object's longest side; in pixels
@@ -84,7 +85,8 @@ def matting_library() -> ModuleType:
     notice = threading.Timer(4, logging.getLogger("tightcut").warning, [message])
     notice.start()
     try:
-        return import_module("pymatting")
+        with _ONE_AT_A_TIME, for_library():
+            return import_module("pymatting")
     except ModuleNotFoundError as error:
         raise ImportError(f"cutouts need {error.name}: pip install 'tightcut[cutout]'") from error
     finally:
