@@ -10,7 +10,7 @@ import pytest
 import SimpleITK
 from box_sets import CSV, LABELME, coco, load, masks_in, photograph, save, tree, truth, write_set
 from PIL import Image
-from running import run_command
+from running import files, run_command
 from scan_files import AFFINES, BOX, TRUTH, write_scan
 
 import tightcut
@@ -230,7 +230,27 @@ def test_an_output_outlives_a_run_that_finds_no_image():
     cut("boxes.json", "out.json")
     before = Path("out.json").read_bytes()
     Path("empty").mkdir()
-    for images, message in (("empty", "no image could be read"), ("typo", "does not exist")):
+    Path("bad").mkdir()
+    Path("bad/0.png").write_text("not a picture")
+    for images, message in (
+        ("empty", "--images"),
+        ("bad", "no image could be read"),
+        ("typo", "does not exist"),
+    ):
         with pytest.raises(OSError, match=message):
             cut("boxes.json", "out.json", images=images)
     assert Path("out.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("output", ["out.json", "labels"])
+def test_finding_no_image_writes_nothing_and_suggests_their_folder(run, output):
+    Path("images").rename("elsewhere")
+    before = files()
+    status, out, err = run("boxes.json", "-o", output, "--report", "look.html")
+    assert (status, out, err.count("\n"), files()) == (1, "", 1, before)
+    assert "such as 0.png; give their folder with --images" in err
+
+
+def test_kept_masks_come_with_the_way_to_replace_them(run):
+    assert "--redo" not in run("boxes.json", "-o", "out.json")[1]
+    assert "kept from the input (--redo replaces them)" in run("out.json", "-o", "again.json")[1]

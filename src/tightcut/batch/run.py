@@ -30,7 +30,10 @@ class Batch:
     Attributes
     ----------
     dataset : Dataset
-        The images and their objects, with masks and scores.
+        What was written, in memory. `dataset.images` lists the images, each with a `name`, a `shape` and
+        `objects`. An object has an `id`, a `category`, a `box` as ``x0, y0, x1, y1``, and a `score`, which
+        is None if its mask has none. `image.rle(object)` is None without a mask, and else its `array()` is
+        the mask. `dataset.worst_first()` lists (image, object) pairs from the lowest score up.
     made, resumed, kept : int
         The new masks; how many of them came from a stopped run's journal; and the masks left as they were.
     """
@@ -67,10 +70,10 @@ def segment_dataset(
     journal: Location | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Batch:
-    """Turn every box in a data set into a mask, as `tightcut batch` does.
+    r"""Turn every box in a data set into a mask, as `tightcut batch` does.
 
-    A bad image or box does not raise an error: it is listed in the result's `problems`. After any
-    interruption, the same call carries on. Paths may be fsspec URLs.
+    A bad image or box does not raise an error: it is listed in the result's `problems`. Finding no
+    image at all does. After any interruption, the same call carries on. Paths may be fsspec URLs.
 
     Parameters
     ----------
@@ -78,8 +81,12 @@ def segment_dataset(
         A COCO or CSV file; or a file or folder of YOLO, Pascal VOC or LabelMe annotations.
     output : path
         A `.json` file for COCO, or a folder for the other formats.
-    images, input_format, catalog
-        As in `read_dataset`.
+    images : path, optional
+        The folder of the images. By default, where the format usually has them.
+    input_format : "coco", "yolo", "voc", "labelme" or "csv", optional
+        By default, what the suffixes and the content say.
+    catalog : path, optional
+        A COCO file with the images and categories that a list of detections refers to.
     format : "coco", "coco-polygons", "yolo", "png" or "png-classes", optional
         By default "coco" for a `.json` file, and "png" for a folder. Scans get volumes instead of PNG.
     redo : bool
@@ -100,6 +107,22 @@ def segment_dataset(
         Where results wait until the output is written. By default, beside the output.
     progress : callable, optional
         Called with the number of images done and their total.
+
+    Returns
+    -------
+    Batch
+        The counts, the problems, and the data set with its masks.
+
+    Examples
+    --------
+    >>> import numpy as np, PIL.Image, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     PIL.Image.fromarray(np.pad(np.full((20, 40), 255, np.uint8), 10)).save(f"{folder}/a.png")
+    ...     _ = Path(folder, "boxes.csv").write_text("image,x0,y0,x1,y1\na.png,8,8,52,32")
+    ...     batch = segment_dataset(f"{folder}/boxes.csv", f"{folder}/masks.json", workers=1)
+    >>> image, worst = batch.dataset.worst_first()[0]
+    >>> batch.made, batch.problems, int(image.rle(worst).array().sum())
+    (1, [], 800)
     """
     check_choice(tightness, "tightness", ["auto", "weak", "strong", None])
     check_choice(model, "model", ["color", "sam2"])
@@ -133,17 +156,31 @@ def segment_dataset(
     # A network fills the cores by itself, and each process would hold a copy of it.
     workers = workers or (1 if model == "sam2" else cores())
     workers = min(workers, max(2, len(dataset.images)))
+    carries_on = journal_path.exists()
     with closing(open_pool(workers, scheduler)) as pool, open_journal(journal_path) as results:
         run = _Run(dataset, pool, settings, redo, ignore_exif)
         run.cut(results, progress or (lambda done, total: None), volumes=format.startswith("png"))
-        if dataset.images and not run.opened and target.exists():
-            raise OSError(f"no image could be read, so {target} is left as it is: {dataset.problems[-1]}")
-        write_dataset(dataset, target, format)
-        if report is not None:
-            publish_file(locate(report), run.review(report_size))
-    if not dataset.problems:  # otherwise the next run has only the mended images to cut
+        refusal = _refusal(dataset, target) if dataset.images and not run.opened else None
+        if not refusal:
+            write_dataset(dataset, target, format)
+            if report is not None:
+                publish_file(locate(report), run.review(report_size))
+    # After problems the journal stays, if it holds anything, so that only the mended images are cut again.
+    if not dataset.problems or not (run.opened or carries_on):
         journal_path.unlink()
+    if refusal:
+        raise OSError(refusal)
     return run.batch
+
+
+def _refusal(dataset: Dataset, output: Path) -> str | None:
+    """Say why a run that could open no image must write nothing, if it must not."""
+    if not any(image.embedded or (dataset.root / image.name).exists() for image in dataset.images):
+        first = dataset.images[0].name
+        return f"found no image in {dataset.root}, such as {first}; give their folder with --images"
+    if output.exists():
+        return f"no image could be read, so {output} is left as it is: {dataset.problems[-1]}"
+    return None
 
 
 def _check_beside(name: str, path: Path, suffix: str, dataset: Dataset, output: Path) -> None:

@@ -23,7 +23,7 @@ def run_batch(annotations: str, output: str, **options: Any) -> int:
     if batch.resumed:
         counts.append(f"{batch.resumed:,} of them from an earlier run")
     if batch.kept:
-        counts.append(f"{_count(batch.kept, 'mask')} kept from the input")
+        counts.append(f"{_count(batch.kept, 'mask')} kept from the input (--redo replaces them)")
     if batch.problems:
         counts.append(_count(len(batch.problems), "problem"))
     print(f"Wrote {' and '.join(filter(None, [output, options['report']]))}: {'; '.join(counts)}.")
