@@ -1,8 +1,10 @@
 """Scan files: what is read from them, what is written, and what is refused."""
 
+import bz2
 import gzip
 import locale
 import re
+import tracemalloc
 from pathlib import Path
 
 import nibabel
@@ -32,6 +34,7 @@ from scan_files import (
     write_series,
 )
 
+import tightcut
 from tightcut.files.output import write_files
 from tightcut.files.scans import encode_scan, is_scan, read_scan
 from tightcut.files.strokes import read_scan_strokes
@@ -198,6 +201,41 @@ def test_nrrd_words_beyond_ascii():
         assert (geometry.spacing, geometry.unit) == (pytest.approx((3e-3, 2e-3, 1e-3)), "um")
     Path("données.raw").unlink()
     refused("scan.nhdr", "No such file or directory: données.raw")
+
+
+@pytest.mark.parametrize(("name", "library"), [("scan.nrrd", gzip), ("scan.nhdr", gzip), ("scan.nrrd", bz2)])
+def test_a_nrrd_that_inflates_past_its_size_is_refused_without_being_held(name, library):
+    def write(content):
+        header = "NRRD0004\ntype: short\ndimension: 3\nsizes: 32 26 14\nendian: little\nline skip: 1\n"
+        header += f"encoding: {library.__name__}\n" + "data file: values\n" * (name == "scan.nhdr")
+        Path("values").write_bytes(data := b"a line\n" + library.compress(content, 1))
+        Path(name).write_bytes(f"{header}\n".encode() + data * (name == "scan.nrrd"))
+
+    write(VALUES.astype("<i2").tobytes())
+    np.testing.assert_array_equal(read(name).values, VALUES)
+    write(bytes(20_000_000))
+    tracemalloc.start()
+    try:
+        refused(name, "more values than its header states")
+        assert tracemalloc.get_traced_memory()[1] < 10_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_the_public_calls_write_a_mask_onto_a_scan_and_never_over_it():
+    write_scan("scan.nrrd", VALUES, OBLIQUE)
+    scan = tightcut.read_scan("scan.nrrd")
+    tightcut.write_scan_mask("mask.nii.gz", scan.values > 100, scan)
+    assert_same_in_world(*read_with_itk("mask.nii.gz"), MASK, OBLIQUE)
+    for path, mask, message in [
+        ("scan.nrrd", TRUTH, "same file as the scan"),
+        ("a.png", TRUTH, "must end in"),
+        ("a.nii", TRUTH.T, "mask has shape"),
+        ("a.nii", TRUTH * 256, "0 to 255"),
+        ("a.nii", TRUTH / 2, "integer type"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            tightcut.write_scan_mask(path, mask, scan)
 
 
 def test_dicom_strays_are_passed_over():

@@ -4,6 +4,9 @@ from . import cv as cv
 from . import recipes as recipes
 from .batch.run import Batch as Batch
 from .batch.run import segment_dataset as segment_dataset
+from .files.scans import read_scan as read_scan
+from .files.scans import write_scan_mask as write_scan_mask
+from .files.volume import Scan as Scan
 from .flow.domain import SparseDomain as SparseDomain
 from .flow.graph import GridGraph as GridGraph
 from .flow.pairwise import PairCosts as PairCosts

@@ -1,13 +1,17 @@
 """NRRD files, with the header attached or detached."""
 
+import bz2
 import io
+import math
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import nrrd
 import numpy as np
+from isal import igzip, isal_zlib
 
 from tightcut._arrays import Array, Shape
 from tightcut.files.geometry import Geometry, length_unit, millimetres, unplaced
@@ -18,6 +22,8 @@ _SIGNS = {"lps": (1, 1, 1), "las": (1, -1, 1), "ras": (-1, -1, 1)}
 _SPATIAL_KINDS = ("domain", "space", "???", "none")
 _SPACE_FIELDS = ("space", "space dimension", "space origin", "space units")
 _AXIS_FIELDS = ("space directions", "spacings", "units", "axis mins", "axis maxs", "centerings")
+_INFLATERS = {"gzip": igzip.open, "gz": igzip.open, "bzip2": bz2.open, "bz2": bz2.open}
+_SKIPPED = 1 << 20  # bytes: a `byte skip` of -1 passes over another format's header, of unstated length
 
 
 def read(path: Path) -> Scan:
@@ -26,6 +32,8 @@ def read(path: Path) -> Scan:
         header = nrrd.read_header(map(os.fsdecode, file))
         check_size(header["sizes"], _value_bytes(header.get("type", "")), path)
         spatial = _spatial_axes(header)
+        detached = [path.parent / header[name] for name in ("data file", "datafile") if name in header]
+        _check_inflated_size(header, *((detached[0], 0) if detached else (path, file.tell())))
         values = nrrd.read_data(header, file, str(path), index_order="C")
     values = arrange(values, [values.ndim - 1 - axis for axis in spatial[::-1]])
     fields = {name: header[name] for name in _SPACE_FIELDS if name in header}
@@ -33,7 +41,6 @@ def read(path: Path) -> Scan:
     fields["kinds"] = ["domain"] * len(spatial)
     for name in fields.keys() & {"units", "space units"}:
         fields[name] = [length_unit(unit) or "" for unit in fields[name]]
-    detached = [path.parent / header[name] for name in ("data file", "datafile") if name in header]
     return Scan(values, _geometry(fields, values.shape[:3]), (path, *detached))
 
 
@@ -47,6 +54,24 @@ def encode(values: Array, geometry: Geometry, path: Path) -> dict[Path, bytes]:
         header, content = file.getvalue().split(b"\n\n", 1)
         return {detached[0]: content, path: b"%s\ndata file: %s\n" % (header, os.fsencode(detached[0].name))}
     return {path: file.getvalue()}
+
+
+def _check_inflated_size(header: dict[str, Any], path: Path, start: int) -> None:
+    """pynrrd holds all that the data inflate to before it counts them. This pass holds none."""
+    if (inflate := _INFLATERS.get(header.get("encoding", ""))) is None:
+        return
+    lines, skipped = (header.get(f"{each} skip", header.get(f"{each}skip", 0)) for each in ("line", "byte"))
+    stated = math.prod(map(int, header["sizes"])) * _value_bytes(header.get("type", ""))
+    # pynrrd reports other damage, and forgives bytes after the stream's end.
+    with suppress(OSError, EOFError, isal_zlib.error), path.open("rb") as file:
+        file.seek(start)
+        for _ in zip(range(lines), file, strict=False):
+            pass
+        with inflate(file) as stream:
+            left = stated + max(skipped, _SKIPPED)
+            while piece := stream.read(1 << 20):
+                if (left := left - len(piece)) < 0:
+                    raise ScanError("it is damaged: it holds more values than its header states")
 
 
 def _value_bytes(name: str) -> int:

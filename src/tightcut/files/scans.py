@@ -1,13 +1,17 @@
 """Scans in any format. A format's library is imported only when a file needs it."""
 
+import os
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
-from tightcut._arrays import Array
+import numpy as np
+from numpy.typing import ArrayLike
+
+from tightcut._arrays import Array, real_array
 from tightcut.files.errors import needing
 from tightcut.files.geometry import Geometry
-from tightcut.files.output import split_name
+from tightcut.files.output import check_output, split_name, write_files
 from tightcut.files.stacks import is_stack
 from tightcut.files.volume import Scan, ScanError
 
@@ -25,9 +29,17 @@ def is_scan(path: Path) -> bool:
     return is_stack(path) if kind == "tiff" else kind is not None
 
 
-def read_scan(path: Path) -> Scan:
-    """Read a NIfTI or NRRD file, a TIFF stack, or a folder that holds a DICOM series."""
-    kind = _format(path)
+def read_scan(path: str | os.PathLike[str]) -> Scan:
+    """Read a NIfTI or NRRD file, a TIFF stack, or a folder that holds a DICOM series.
+
+    It needs the `scans` extra. A file that cannot be read raises `OSError`.
+
+    Returns
+    -------
+    Scan
+        The voxels in the file's own order, and where they lie.
+    """
+    kind = _format(path := Path(path))
     if kind is None or (kind == "dicom" and not path.is_dir()):
         raise OSError(f"cannot read scan {path}: give a DICOM series' folder, or NIfTI, NRRD or TIFF")
     reader = _module(kind)
@@ -38,6 +50,27 @@ def read_scan(path: Path) -> Scan:
     except Exception as error:  # the libraries have no one error for a damaged file
         raise OSError(f"cannot read scan {path}: {_cause(error, path)}") from error
     return scan
+
+
+def write_scan_mask(path: str | os.PathLike[str], mask: ArrayLike, scan: Scan) -> None:
+    """Write a mask with a scan's geometry, so that viewers lay it over the scan.
+
+    Parameters
+    ----------
+    path : path
+        Its suffix names the format: NIfTI, NRRD or TIFF. It may not be one of the scan's own files.
+    mask : array
+        Bool, or classes from 0 to 255, in the spatial shape of `scan.values`.
+    scan : Scan
+        From `read_scan`.
+    """
+    path, given, shape = Path(path), real_array(mask, "mask"), scan.geometry.shape
+    if given.shape != shape:
+        raise ValueError(f"mask has shape {given.shape}, but the scan has spatial shape {shape}")
+    if given.dtype.kind == "f" or given.min() < 0 or given.max() > 255:
+        raise ValueError("mask must be of bool, or of an integer type with values from 0 to 255")
+    check_output("path", path, SCAN_SUFFIXES, dict.fromkeys(scan.sources, "the scan"))
+    write_files(encode_scan(given.astype(np.uint8, copy=False), scan.geometry, path))
 
 
 def usual_suffix(geometry: Geometry, path: Path) -> str:

@@ -27,7 +27,8 @@ class Scan:
     values : array
         Indexed `[k, j, i]` or `[k, j, i, channel]`, and rescaled as the file asks.
     geometry : Geometry
-        Where the voxels lie.
+        Where the voxels lie. A voxel's centre is `geometry.origin + (k, j, i) @ geometry.steps`, in
+        DICOM's axes (LPS). `geometry.unit` is the unit that the file states, or None.
     sources : tuple of paths
         Every file that belongs to the scan.
     """
@@ -51,6 +52,7 @@ class Scan:
 
     @property
     def channel_axis(self) -> int | None:
+        """The axis of channels, or None, to pass to `segment`."""
         return 3 if self.values.ndim == 4 else None
 
 
