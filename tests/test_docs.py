@@ -53,11 +53,6 @@ def given(tmp_path, monkeypatch):
     volume = (100 * organ + rng.normal(0, 5, organ.shape)).astype(np.int16)
     write_scan("scan.nii.gz", volume)
 
-    for export in ("photo.jpg-png", "series-png"):
-        Path("tightcut-edits", export).mkdir(parents=True)
-    Image.fromarray(truth.view(np.uint8)).save("tightcut-edits/photo.jpg-png/photo.png")
-    write_scan("tightcut-edits/series-png/series.nii.gz", organ.view(np.uint8))
-
     unary, (right, down, leaving, entering) = rng.normal(0, 2, (24, 44)), rng.random((4, 24, 44))
     unary[4:-4, 4:-4] -= 5
     return {
@@ -105,3 +100,9 @@ def test_the_commands_have_the_options_that_are_shown():
 def test_the_reference_has_a_line_for_every_public_name():
     listed = re.findall(r"\]\(#(?:module-)?tightcut\.(\w+)\)", (ROOT / "docs/api.md").read_text("utf-8"))
     assert sorted(listed) == sorted(tightcut.__all__)
+
+
+def test_the_pages_use_only_public_names_and_install_from_a_clone():
+    for page in PAGES:
+        assert not re.findall(r"(?:from|import) tightcut\.\S+", "".join(blocks(page, "python"))), page
+        assert not re.findall(r"pip install \W?tightcut(?!.* @ git)", page.read_text("utf-8")), page

@@ -2,15 +2,17 @@
 
 import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from editing import BOX, SHAPE, painted, scene, write_scene
+from PIL import Image, ImageCms
 from running import run_command
 from scan_files import AFFINES, TRUTH, VALUES, write_scan
 
-from tightcut import Session, segment_dataset
+from tightcut import Session, cutout, segment_dataset
 from tightcut.editor import desk as desks
 from tightcut.editor.brush import stroke_pixels
 from tightcut.editor.collection import Collection
@@ -277,6 +279,58 @@ def test_annotations_do_not_lead_out_of_the_images_folder():
     outside = write_scene(Path("private/b.png")).absolute()
     Path("set/boxes.csv").write_text(f"image,x0,y0,x1,y1\na.png,1,1,9,9\n{outside},1,1,9,9")
     assert [row["name"] for row in User("set/boxes.csv").desk.listing()["images"]] == ["a.png"]
+
+
+def test_a_cutout_is_of_the_corrected_objects_and_keeps_the_profile():
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(scene()).save("set/a.png", icc_profile=profile)
+    write_scene(Path("set/untouched.png"))
+    write_scan("set/scan.nii")
+    User("set", "scan.nii").do(Cut(((2, 10), (4, 19), (5, 23)), Settings()))
+    user = User("set")
+    with pytest.raises(ValueError, match=r"scan\.nii is a scan"):
+        user.export("cutouts")
+    user.do(Cut(((14, 72), (18, 62)), Settings()))
+    user.do(Stroke(False, ((20, 30), (60, 30)), (3, 3)))
+    user.do(Cut(((38, 72), (78, 112)), Settings()), 2)
+    answer = user.desk.export(Export("cutouts"))
+    assert (answer["images"], answer["masks"], answer["problems"]) == (
+        1,
+        2,
+        ["no cutout: scan.nii is a scan"],
+    )
+    (path,) = Path(answer["path"]).glob("[!.]*")
+    assert path == Path("set/tightcut-edits/set-cutouts/a.png").resolve()
+    with Image.open(path) as written:
+        assert written.info["icc_profile"] == profile
+        assert np.array_equal(written, cutout(scene(), user.mask(1) | user.mask(2)))
+        assert np.asarray(written)[[40, 40, 55], [30, 50, 95], 3].tolist()[::2] == [0, 255]
+
+
+def test_a_cutout_is_upright_even_if_the_editor_ignores_the_rotation():
+    user = User("set", "b.png")
+    user.desk = Desk(Collection(write_scene(Path("set/b.png"), orientation=6), None, None, True))
+    user.do(Cut(((28, 122), (14, 72)), Settings()))
+    expected = cutout(scene(), np.rot90(user.mask(), -1))
+    assert expected[..., 3].any()
+    assert np.array_equal(read_image(user.export("cutouts") / "b.png"), expected)
+
+
+def test_cutouts_without_their_extra_say_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymatting", None)
+    (user := User("set")).do(CUT)
+    with pytest.raises(ImportError, match=r"pip install .*\[cutout\]"):
+        user.export("cutouts")
+    assert not list(Path("set/tightcut-edits").glob("*cutouts*"))
+
+
+def test_a_voxel_has_a_volume_only_if_the_file_states_a_unit():
+    for name in ("stated.nii", "bare.nrrd"):
+        write_scan(f"set/{name}", VALUES, AFFINES["oblique"])
+    sizes = [
+        User("set").desk.open(About(name))["millilitres"] for name in ("stated.nii", "bare.nrrd", "a.png")
+    ]
+    assert sizes == [pytest.approx(0.8 * 1.0 * 2.5 / 1000), None, None]
 
 
 def test_only_a_few_images_stay_open():

@@ -39,6 +39,7 @@ def folder(tmp_path_factory):
         "dense",
         "handles",
         "tabs",
+        "soft",
         "touch",
         "pen",
         "error",
@@ -189,6 +190,8 @@ def test_a_scan_gives_the_mask_of_a_session(show, folder):
     press(page, "Control+z")
 
     assert (boxed & ~session.mask).any()
+    volume = session.mask.sum() * np.prod(SPACING) / 1000
+    assert page.inner_text("#objects small") == f"{volume:.4g} mL"
     mask = read_scan(exported(page, folder, "scan.nii.gz"))
     assert np.array_equal(mask.values, view.stored(session.mask))
     assert np.allclose(mask.geometry.steps, read_scan(folder[0] / "scan.nii.gz").geometry.steps)
@@ -211,6 +214,17 @@ def test_handles_switches_and_a_second_object(show, folder):
     ]
     assert not np.array_equal(masks[0], Session(scene()).set_box((10, 8, 76, 72)).mask)
     assert np.array_equal(read_image(exported(page, folder, "handles.png")), masks[0] + 2 * masks[1])
+
+
+def test_cutouts_are_exported(show, folder):
+    page = show("soft.png")
+    at = aim(page)
+    drag(page, at(18, 14), at(62, 72))
+    press(page, "e")
+    page.get_by_label("Cutouts").check()
+    press(page, "Enter")
+    rgba = read_image(folder[0] / "tightcut-edits/set-cutouts/soft.png")
+    assert rgba[40, [40, 70]].tolist() == [[220, 30, 30, 255], [0, 0, 0, 0]]
 
 
 def test_a_second_tab_does_not_overwrite_the_first(show, folder):

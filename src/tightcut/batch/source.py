@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING, Literal, cast
 import numpy as np
 from PIL import Image
 
-from tightcut._arrays import Array, Box, Shape, extents
+from tightcut._arrays import Array, Box, Mask, Shape, extents
 from tightcut._memory import require
 from tightcut.files.annotations.labelme import embedded_picture
 from tightcut.files.annotations.rle import Rle
 from tightcut.files.images import Decoded, decode_image, open_image
 from tightcut.files.locations import blaming, forget_listings, is_remote, on_this_machine
 from tightcut.files.output import split_name
+from tightcut.files.pixels import upright
 from tightcut.files.scans import SCAN_SUFFIXES, is_scan, read_scan
 from tightcut.files.volume import Scan
 from tightcut.segmentation.inputs import clipped_box
@@ -117,6 +118,13 @@ class Photo:
     def encode(self, found: "Segmentation") -> Rle:
         return Rle.from_crop(found.crop, cast(Box, found.box), self.shape)
 
+    def cutout(self, mask: Mask) -> bytes:
+        """Return a PNG file. It has no EXIF, so it is turned upright even where the annotations are not."""
+        from tightcut.views.cutouts import Cutouts  # SciPy's ndimage is slow to load
+
+        cutouts = Cutouts(self._source.path, upright(self.values, self.orientation), self._content)
+        return cutouts.encode(upright(mask, self.orientation), Path("cutout.png"))
+
     def draw(self, box: Box, mask: Rle) -> Image.Image:
         """Return an overlay of the box and its surroundings."""
         room = max(extents(box)) // 6 + 4
@@ -143,6 +151,8 @@ class Volume:
         self.values, self.spacing, self.channel_axis = view.values, view.spacing, view.channel_axis
         self.shape: Shape = view.values.shape[: len(view.spacing)]
         self.stored_shape = scan.geometry.shape
+        solid = scan.geometry.unit is not None and len(self.shape) == 3
+        self.millilitres = abs(float(np.linalg.det(self._steps))) / 1000 if solid else None  # of a voxel
         self.box, self.corners, self.planes = view.box, view.corners, view.planes
 
     def digest(self) -> str:

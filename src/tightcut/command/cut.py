@@ -42,7 +42,7 @@ class Request:
         if self.labels and (self.box is not None or not self.scribbles):
             raise ValueError("--labels needs --scribbles, and takes no --box")
         if self.box is None and not self.scribbles:
-            raise ValueError("give --box, --scribbles or both")
+            raise ValueError("give --box, --scribbles or both, or draw them with `tightcut edit`")
         if self.box is None and self.tightness in ("weak", "strong"):
             raise ValueError(f"--tightness {self.tightness} needs --box")
         if self.labels and (self.cutout or self.model != "color"):
@@ -94,15 +94,14 @@ def _cutout_maker(
     image: Path, path: Path, subject: Subject, taken: dict[Path, str]
 ) -> Callable[[Array], dict[Path, bytes]]:
     """Check all that a cutout needs, and return what turns a mask into its file."""
-    from tightcut.files.cutouts import CUTOUT_SUFFIXES, encode_cutout, read_colors
-    from tightcut.segmentation.matting import cutout, matting_library
+    from tightcut.files.cutouts import CUTOUT_SUFFIXES
+    from tightcut.views.cutouts import Cutouts
 
     if not isinstance(subject, Photograph):
         raise ValueError(f"--cutout needs a photograph, and {image} is a scan")
     check_output("--cutout", path, CUTOUT_SUFFIXES, taken)
-    colors, profile = read_colors(image, subject.values)
-    matting_library()
-    return lambda mask: {path: encode_cutout(cutout(colors, mask), profile, path)}
+    cutouts = Cutouts(image, subject.values)
+    return lambda mask: {path: cutouts.encode(mask, path)}
 
 
 def _segment(

@@ -25,9 +25,8 @@ from tightcut.editor.document import (
     Thing,
     save_document,
 )
-from tightcut.editor.export import export
+from tightcut.editor.export import ExportFormat, export
 from tightcut.files.annotations.model import Image
-from tightcut.files.annotations.writing import OutputFormat
 from tightcut.files.errors import USER_ERRORS
 
 OPEN_IMAGES = 3
@@ -65,7 +64,7 @@ class Command(About):
 
 
 class Export(Struct):
-    format: OutputFormat
+    format: ExportFormat
 
 
 class Desk:

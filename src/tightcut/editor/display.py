@@ -21,9 +21,13 @@ _CT_WINDOWS = [("Soft tissue", 40, 400), ("Lung", -600, 1500), ("Bone", 400, 180
 
 def describe(picture: Picture) -> dict[str, Any]:
     if isinstance(picture, Photo):
-        return {"spacing": [1, 1], "planes": [Plane()], "windows": None}
-    spacing = np.divide(picture.spacing, min(picture.spacing)).tolist()
-    return {"spacing": spacing, "planes": picture.planes(), "windows": _windows(picture.values)}
+        return {"spacing": [1, 1], "planes": [Plane()], "windows": None, "millilitres": None}
+    return {
+        "spacing": np.divide(picture.spacing, min(picture.spacing)).tolist(),
+        "planes": picture.planes(),
+        "windows": _windows(picture.values),
+        "millilitres": picture.millilitres,
+    }
 
 
 def shown_pixels(picture: Picture, normal: int | None, index: int) -> bytes:

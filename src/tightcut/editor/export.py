@@ -1,24 +1,42 @@
-"""Put the saved work in place of what the annotations say, and write it as a batch would."""
+"""Put the saved work in place of what the annotations say, and write it as a batch would or as cutouts."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
-from tightcut.batch.source import Picture
+from tightcut.batch.source import Photo, Picture
 from tightcut.editor.collection import Collection
 from tightcut.editor.document import Document, to_box
 from tightcut.files.annotations.model import Dataset, Id, Image, Object
 from tightcut.files.annotations.values import noting
-from tightcut.files.annotations.writing import OutputFormat, write_dataset
+from tightcut.files.annotations.writing import OutputFormat, check_dataset_output, output_stem, write_dataset
+from tightcut.files.publish import publish_folder
+
+ExportFormat = OutputFormat | Literal["cutouts"]
 
 
 def export(
-    collection: Collection, format: OutputFormat, progress: Callable[[float], None]
+    collection: Collection, format: ExportFormat, progress: Callable[[float], None]
 ) -> tuple[Path, Dataset]:
     """Return where the output is, and what it holds. Saved work that cannot be read stops the export."""
+    path = collection.work / f"{collection.title}-{format}{'.json' * format.startswith('coco')}"
+    # Cutouts take far longer to make than the masks take to gather.
+    dataset = _corrected(collection, format, (lambda _: None) if format == "cutouts" else progress)
+    collection.work.mkdir(parents=True, exist_ok=True)
+    if format == "cutouts":
+        check_dataset_output(dataset, path, "png")  # the files are named as label images are
+        given, dataset = dataset.images, replace(dataset, images=[])
+        publish_folder(path, _cutouts(collection, given, dataset, progress))
+    else:
+        write_dataset(dataset, path, format)
+    return path, dataset
+
+
+def _corrected(collection: Collection, format: ExportFormat, progress: Callable[[float], None]) -> Dataset:
     source = collection.dataset
     dataset = replace(source, images=[], categories=dict(source.categories), problems=[])
     for done, image in enumerate(source.images):
@@ -26,7 +44,7 @@ def export(
         if collection.images.get(image.name) is image and collection.saved_path(image).exists():
             picture = collection.open(image)
             document = collection.document(image, picture)
-            if len(picture.stored_shape) == 3 and not format.startswith("png"):
+            if len(picture.stored_shape) == 3 and format.startswith(("coco", "yolo")):
                 raise ValueError(f"{image.name} is a scan, which is exported as a label volume only")
             if document.objects or document.done or collection.annotated:
                 dataset.images.append(replace(image, objects=_objects(dataset, image, picture, document)))
@@ -45,10 +63,28 @@ def export(
     last = max((each.id for _, each in source.objects() if isinstance(each.id, int)), default=0)
     for number, each in enumerate((each for _, each in dataset.objects() if each.id is None), last + 1):
         each.id = number
-    path = collection.work / f"{collection.title}-{format}{'.json' * format.startswith('coco')}"
-    collection.work.mkdir(parents=True, exist_ok=True)
-    write_dataset(dataset, path, format)
-    return path, dataset
+    return dataset
+
+
+def _cutouts(
+    collection: Collection, images: list[Image], written: Dataset, progress: Callable[[float], None]
+) -> Iterator[tuple[str, list[bytes]]]:
+    """Yield a file for each photograph that has a mask, and list it in `written`, or say why it has none."""
+    for done, image in enumerate(images):
+        progress(done / len(images))
+        if not (objects := [each for each in image.objects if each.mask and not each.crowd]):
+            continue
+        with noting(written, "no cutout"):
+            if not isinstance(picture := collection.open(image), Photo):
+                raise ValueError(f"{image.name} is a scan")
+            mask = np.zeros(picture.shape, bool)
+            for found in filter(None, map(image.rle, objects)):
+                box, crop = found.crop()
+                mask[box] |= crop
+            yield f"{output_stem(image, 'png')}.png", [picture.cutout(mask)]
+            written.images.append(replace(image, objects=objects))
+    if not written.images:
+        raise ValueError(next(iter(written.problems), "there is nothing to export yet"))
 
 
 def _objects(dataset: Dataset, image: Image, picture: Picture, document: Document) -> list[Object]:

@@ -14,10 +14,10 @@ CUTOUT_SUFFIXES = (".png", ".webp", ".tif", ".tiff")
 _SPACE = slice(16, 20)  # where a profile's header names its colour space
 
 
-def read_colors(path: Path, values: Array) -> tuple[Array, bytes | None]:
+def read_colors(path: Path, values: Array, content: bytes | None = None) -> tuple[Array, bytes | None]:
     """Return the `values` of a file in 8 bits, and a profile that fits them as RGB, if it has one."""
     values = np.atleast_3d(eight_bits(values))
-    with open_image(path) as image:
+    with open_image(path, content) as image:
         if image is None or not (profile := image.info.get("icc_profile")):
             return values, None
         if profile[_SPACE] == b"RGB ":

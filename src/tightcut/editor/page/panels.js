@@ -7,6 +7,7 @@ import { colorOf, current, isVolume, select, state } from "./state.js";
 import { failed, place, recut, settings, show } from "./steps.js";
 
 const LISTED = 500; // images on each side of the open one
+const LEAST_VOLUME = 0.001; // mL; what is smaller, such as a cell, is counted in voxels
 
 function hint() {
   const object = current();
@@ -55,11 +56,16 @@ function showFolder() {
   document.body.classList.toggle("has-folder", images.length > 1);
 }
 
+function sizeOf(id) {
+  const count = area(state.masks.get(id), state.picture.shape);
+  const volume = count * (state.picture.millilitres ?? 0);
+  if (volume >= LEAST_VOLUME) return `${volume.toLocaleString("en", { maximumSignificantDigits: 4 })} mL`;
+  return `${count.toLocaleString("en", { notation: "compact" })} ${isVolume() ? "voxels" : "px"}`;
+}
+
 function showObjects() {
-  const size = new Intl.NumberFormat("en", { notation: "compact" });
   const rows = state.saved.objects.map(({ id, name }) => {
-    const note = `${size.format(area(state.masks.get(id), state.picture.shape))} ${isVolume() ? "voxels" : "px"}`;
-    return { id, name, note, chosen: id === state.selected };
+    return { id, name, note: sizeOf(id), chosen: id === state.selected };
   });
   list("objects", rows, (row) => {
     const node = entry(row, () => select(state.saved.objects.find(({ id }) => id === row.id)));

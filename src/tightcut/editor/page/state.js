@@ -4,7 +4,7 @@ export const state = {
   images: [],
   names: new Set(),
   image: null, // the open image's name
-  picture: null, // its shape, spacing, planes and windows
+  picture: null, // its shape, spacing, planes, windows and a voxel's millilitres
   saved: { objects: [] }, // the server's last word on its objects
   masks: new Map(), // by object, the places where runs start and end
   selected: null,

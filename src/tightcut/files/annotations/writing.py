@@ -37,7 +37,7 @@ def check_dataset_output(dataset: Dataset, path: Path, format: OutputFormat | No
         check_folder("the output", path, dataset.inputs())
     taken: dict[str, Image] = {}
     for image in dataset.images:
-        if (other := taken.setdefault(_stem(image, format).casefold(), image)) is not image:
+        if (other := taken.setdefault(output_stem(image, format).casefold(), image)) is not image:
             raise ValueError(
                 f"{other.name} and {image.name} would share one label file; rename one, or write COCO"
             )
@@ -60,7 +60,8 @@ def write_dataset(dataset: Dataset, output: Location, format: OutputFormat | Non
         publish_folder(path, _folder(dataset, format))
 
 
-def _stem(image: Image, format: OutputFormat) -> str:
+def output_stem(image: Image, format: OutputFormat) -> str:
+    """Return the name of an image's file in an output folder. Only YOLO's has its suffix."""
     name = inner_name(image.name)
     stem, suffix = split_name(Path(name.name))
     # A DICOM series' folder is often named with numbers and points.
@@ -75,7 +76,7 @@ def _folder(dataset: Dataset, format: OutputFormat) -> Iterator[tuple[str, Itera
         if image.shape and (
             any(each.mask for each in image.objects) or all(each.crowd for each in image.objects)
         ):
-            name = _stem(image, format)
+            name = output_stem(image, format)
             if format == "yolo":
                 yield name, yolo.encode(image, classes)
             else:
