@@ -144,8 +144,8 @@ async function open(entry) {
     tool: "box",
   };
   try {
-    const { shape, spacing, planes, windows, ...saved } = await ask("open", { image });
-    const picture = await loadPicture({ image, shape, spacing, planes, windows });
+    const { shape, spacing, planes, windows, millilitres, ...saved } = await ask("open", { image });
+    const picture = await loadPicture({ image, shape, spacing, planes, windows, millilitres });
     changed({ ...blank, picture, cursor: shape.map((length) => length >> 1), window: windows?.[0] });
     accept(saved);
     select(saved.objects.toSorted((a, b) => (a.score ?? 1) - (b.score ?? 1))[0]);
