@@ -14,8 +14,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from tightcut._extras import needing
 from tightcut.files import quiet_readers
-from tightcut.files.errors import USER_ERRORS, needing, one_line
+from tightcut.files.errors import USER_ERRORS, one_line
 
 Tag = TypeVar("Tag")
 Value = TypeVar("Value")

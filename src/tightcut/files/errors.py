@@ -19,12 +19,3 @@ def naming(place: object) -> Iterator[None]:
         yield
     except ValueError as error:
         raise ValueError(f"{place}: {error}") from None
-
-
-@contextmanager
-def needing(extra: str, things: str) -> Iterator[None]:
-    """Turn a failed import into the command that installs the extra."""
-    try:
-        yield
-    except ModuleNotFoundError as error:
-        raise ImportError(f"{things} need {error.name}: pip install 'tightcut[{extra}]'") from error

@@ -14,8 +14,8 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, ImageMode, UnidentifiedImageError
 
 from tightcut._arrays import Array, Shape
+from tightcut._extras import needing
 from tightcut._memory import require
-from tightcut.files.errors import needing
 from tightcut.files.pixels import pixel_values, upright
 
 LOSSLESS_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, cast
 
-from tightcut.files.errors import needing
+from tightcut._extras import needing
 
 Location = str | os.PathLike[str]
 

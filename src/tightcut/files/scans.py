@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, real_array
-from tightcut.files.errors import needing
+from tightcut._extras import needing
 from tightcut.files.geometry import Geometry
 from tightcut.files.output import check_output, split_name, write_files
 from tightcut.files.stacks import is_stack

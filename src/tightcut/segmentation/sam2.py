@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from tightcut._arrays import Array, Box, Shape, extents
+from tightcut._extras import needing
 from tightcut.segmentation.prompt import Prompt
 from tightcut.terms.color import ColorSpace
 
@@ -68,10 +69,8 @@ class Sam2:
 
     @functools.cached_property
     def _network(self) -> "Network":
-        try:
+        with needing("sam2", "masks from SAM 2"):
             from tightcut.segmentation.sam2_network import Network
-        except ModuleNotFoundError as error:
-            raise ImportError(f"SAM 2 needs {error.name}: pip install 'tightcut[sam2]'") from error
         return Network(self._weights)
 
 
