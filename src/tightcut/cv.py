@@ -51,6 +51,12 @@ def grabCut(
     iterCount : int
         With 0, only the mask and the models are set up. Any greater number gives the same, finished mask.
     mode : GC_INIT_WITH_RECT, GC_INIT_WITH_MASK, GC_EVAL or GC_EVAL_FREEZE_MODEL
+        Start from `rect`; from `mask`, for the next two; or from `mask` and the models.
+
+    Returns
+    -------
+    mask, bgdModel, fgdModel : arrays
+        Those that were given, or new ones in place of None. The object is where ``mask & 1`` is 1.
 
     Examples
     --------
@@ -65,11 +71,7 @@ def grabCut(
     if mode not in range(4):
         raise ValueError(f"mode must be from GC_INIT_WITH_RECT (0) to GC_EVAL_FREEZE_MODEL (3), not {mode!r}")
     models = _checked_model(bgdModel, "bgdModel"), _checked_model(fgdModel, "fgdModel")
-    frozen = [
-        _read(*each)
-        for each in zip(models, ("bgdModel", "fgdModel"), strict=True)
-        if mode == GC_EVAL_FREEZE_MODEL
-    ]
+    frozen = list(map(_read, models, ("bgdModel", "fgdModel"))) if mode == GC_EVAL_FREEZE_MODEL else []
     cuts = operator.index(iterCount) > 0
     labels = (
         _from_rect(mask, rect, img)
@@ -90,18 +92,19 @@ def _cut(img: Array, labels: Array, frozen: list[Mixture]) -> tuple[Box, Mask]:
     """Return a box that holds the object, and its mask there."""
     box = bounding_box(labels != GC_BGD)
     within = labels[box]
-    on, off, unlikely, likely = (within == label for label in (GC_FGD, GC_BGD, GC_PR_BGD, GC_PR_FGD))
+    on, off = within == GC_FGD, within == GC_BGD
     marked = [
         np.ravel_multi_index(tuple(np.argwhere(side).T + [[part.start] for part in box]), labels.shape)
         for side in (on, off)
     ]
-    is_guess = unlikely.any() and (likely.any() or not off.any())
-    # The sure background bounds the object only if it goes round it: in strokes alone, it does not.
-    is_box = within.size < labels.size or not (on.any() and off.any())
-    request = Request(box if is_box else None, *marked)
+    has_strokes, is_guess = on.any() and off.any(), _is_guess(within)
+    # Sure background that cuts off a side of the image makes a box. Without that the whole image stands
+    # in for one, but not for strokes, which need none; and a guess need not reach its sides.
+    is_bounded = within.size < labels.size
+    request = Request(None if has_strokes and not is_bounded else box, *marked)
     job = Job(
         Picture.of(img[..., ::-1], -1, None, None),
-        "auto" if within.size < labels.size or not is_guess else None,
+        None if is_guess and not is_bounded else "auto",
         MARGIN,
         "color",
     )
@@ -112,9 +115,18 @@ def _cut(img: Array, labels: Array, frozen: list[Mixture]) -> tuple[Box, Mask]:
     if frozen:
         draft = _frozen_draft(scene, request, *frozen)
     else:
-        guess = scene.coarse_shares(likely | on)
+        guess = scene.coarse_shares(within & 1 == 1)
         draft = cut_from_box(scene, marks_in(scene, request), job.prior(request.box), guess)
     return box, job.completed(request, scene, draft).inside
+
+
+def _is_guess(labels: Array) -> bool:
+    """Whether the labels are a rough mask to start from. If not, the probable ones only mean "unmarked"."""
+    if not (labels == GC_PR_BGD).any():  # a rectangle, a trimap, or strokes on probable object
+        return False
+    if (labels == GC_PR_FGD).any():  # the two probable labels draw an outline
+        return True
+    return not (labels == GC_BGD).any()  # strokes on probable background: the object's alone are a guess
 
 
 def _frozen_draft(scene: Scene, request: Request, background: Mixture, foreground: Mixture) -> Draft:
