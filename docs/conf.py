@@ -23,6 +23,9 @@ autodoc_typehints = "none"  # the docstrings give the types, in words
 napoleon_google_docstring = napoleon_use_param = napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]  # which allows several names on a line
 
+_INTERNAL = {"GridGraph.cost", "GridGraph.min_marginals", "SparseDomain.links"}  # for other layers, not users
+_ONLY_RETURNED = {"Batch", "Labeling", "Labels", "Relaxation", "Scan", "Segmentation", "TightCut"}
+
 
 def _add_contents(app, name, source):
     """Make the sidebar from the README's table of pages. A page that is not in it fails the build."""
@@ -32,8 +35,13 @@ def _add_contents(app, name, source):
         source[0] += f"\n```{{toctree}}\n:hidden:\n\n{entries}```\n"
 
 
-def _skip_tuple_fields(app, kind, name, member, skip, options):
-    return skip or str(member.__doc__).startswith("Alias for field number")
+def _skip_internals(app, kind, name, member, skip, options):
+    internal = getattr(member, "__qualname__", None) in _INTERNAL
+    return skip or internal or str(member.__doc__).startswith("Alias for field number")
+
+
+def _hide_constructors(app, kind, name, member, options, signature, returned):
+    return ("", None) if name.removeprefix("tightcut.") in _ONLY_RETURNED else None
 
 
 def _add_front_page(app, error):
@@ -43,5 +51,6 @@ def _add_front_page(app, error):
 
 def setup(app):
     app.connect("source-read", _add_contents)
-    app.connect("autodoc-skip-member", _skip_tuple_fields)
+    app.connect("autodoc-skip-member", _skip_internals)
+    app.connect("autodoc-process-signature", _hide_constructors)
     app.connect("build-finished", _add_front_page)

@@ -44,7 +44,7 @@ class Session:
 
     A box, or `refit`, gives what `segment` gives. A stroke then only corrects that mask: its class grows
     around it, and the rest stays as it is. The same steps always give the same mask. A step that raises an
-    error changes nothing.
+    error changes nothing. Each step returns the new `Segmentation`, which is also `result`.
 
     The parameters are those of `segment`. The image is not copied, so do not change it meanwhile. Use a
     session from one thread at a time.
@@ -90,14 +90,17 @@ class Session:
 
     @property
     def mask(self) -> Mask:
+        """The present result's mask: True on the object, in the image's spatial shape."""
         return self._result.mask
 
     @property
     def can_undo(self) -> bool:
+        """Whether there is a step for `undo` to take back."""
         return self._done > 0
 
     @property
     def can_redo(self) -> bool:
+        """Whether there is a step that was taken back, for `redo` to do again."""
         return self._done < len(self._steps)
 
     def set_box(
