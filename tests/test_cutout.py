@@ -1,7 +1,9 @@
 import functools
 import io
+import signal
 import struct
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -50,6 +52,24 @@ def test_only_tiles_on_the_outline_are_solved(monkeypatch):
     monkeypatch.setattr(matting, "_matte", lambda *given: solved.append(1) or matte(*given))
     tightcut.cutout(mask.astype(np.uint8), mask)
     assert len(solved) == 10
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="signals a thread")
+def test_ctrl_c_does_not_wait_for_a_tile(monkeypatch):
+    released, solved = threading.Event(), threading.Event()
+
+    def endless(*_):
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        try:
+            released.wait(20)
+        finally:
+            solved.set()
+
+    monkeypatch.setattr(matting, "_matte", endless)
+    with pytest.raises(KeyboardInterrupt):
+        tightcut.cutout(PHOTO, MASK)
+    assert not solved.is_set()
+    released.set()
 
 
 @pytest.mark.parametrize("contrast", [0, 200])

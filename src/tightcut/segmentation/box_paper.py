@@ -6,10 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Box, Mask, Offset, check_choice, check_number
+from tightcut._arrays import Array, Box, Mask, Offset, check_choice, check_number, extents
 from tightcut._defaults import MARGIN
+from tightcut._memory import require
 from tightcut.flow.graph import GridGraph
 from tightcut.priors.minimize import minimize_tight
+from tightcut.segmentation.check import is_tight
 from tightcut.segmentation.inputs import BoxLike, ChannelAxis, channels_last, clipped_box
 from tightcut.terms.contrast import grid_differences, neighbourhood
 from tightcut.terms.mixture import Mixture
@@ -35,6 +37,20 @@ def edge_weights(
 
     A weight is ``exp(-alpha - beta * d / largest d) / distance``, where `d` is the Euclidean distance
     between two neighbours' colours. The defaults are as printed; a `beta` of 30 gives the paper's figures.
+
+    Parameters
+    ----------
+    image, box, channel_axis
+        As for `segment`.
+    alpha : float
+        The higher it is, the lower all weights are.
+    beta : float
+        How fast a weight falls with the difference in colour.
+
+    Returns
+    -------
+    dict
+        For each offset, an array of the box's shape: the `pairwise` of `GridGraph` and `minimize_tight`.
     """
     return _Crop(image, box, channel_axis).weights(alpha, beta)
 
@@ -86,6 +102,25 @@ def grabcut(
     Each iteration cuts the energy of `color_unary` and `edge_weights`, by Unary-Pinpoint, and fits the
     colour models to the result.
 
+    Parameters
+    ----------
+    image, box, margin, channel_axis
+        As for `segment`.
+    tightness : "weak", "strong" or None
+        The prior. The box's outermost pixels are background, as in `color_unary`, unless the box is so
+        small that no mask could then be tight.
+    init, lam
+        As for `color_unary`.
+    iterations : int
+        The most cuts. They end sooner if the mask stays the same.
+    beta : float
+        As for `edge_weights`.
+
+    Returns
+    -------
+    array of bool
+        True on the object, in the image's spatial shape.
+
     Examples
     --------
     >>> image = np.zeros((60, 80))
@@ -97,6 +132,8 @@ def grabcut(
     check_number(iterations, "iterations", least=1, whole=True)
     crop = _Crop(image, box, channel_axis)
     pairwise, (on, off) = crop.weights(_ALPHA, beta), crop.first_sides(init)
+    if tightness and not is_tight(~crop.barred, tightness=tightness, margin=margin):
+        crop.barred[:] = False  # the margins are one pixel thick
     mask = np.zeros(crop.image_shape, bool)
     for _ in range(iterations):
         unary = crop.unary(on, off, lam)
@@ -118,15 +155,21 @@ class _Crop:
         values, has_alpha = channels_last(image, channel_axis)
         self.image_shape = values.shape[:-1]
         self.box: Box = clipped_box(box, self.image_shape)
+        self._shape = extents(self.box)
+        self._offsets = neighbourhood(len(self._shape))
+        size = math.prod(self._shape)
+        require(size * 8 * (values.shape[-1] + len(self._offsets) + 1), f"the energy of {size:,} pixels")
         around = tuple(slice(max(side.start - _STRIP, 0), side.stop + _STRIP) for side in self.box)
         window = np.moveaxis(values[around], -1, 0)[: values.shape[-1] - has_alpha].astype(float)
-        window = ((window - window.min()) * (255 / (np.ptp(window) or 1))).astype(np.float32)
+        scale = 255 / (np.ptp(window) or 1)
+        window -= window.min()
+        window *= scale
+        window = window.astype(np.float32)
         inner = tuple(
             slice(side.start - outer.start, side.stop - outer.start)
             for side, outer in zip(self.box, around, strict=True)
         )
         self._planes = np.ascontiguousarray(window[:, *inner])
-        self._shape = self._planes.shape[1:]
         self._colors = self._planes.reshape(len(window), -1)
         strip = np.ones(window.shape[1:], bool)
         strip[inner] = False
@@ -134,14 +177,20 @@ class _Crop:
             strip[:] = True
             strip[(slice(1, -1),) * strip.ndim] = False
         self._strip = window[:, strip]
+        self.barred = np.zeros(self._shape, bool)  # each side that does not touch the image's border
+        for axis, (side, length) in enumerate(zip(self.box, self.image_shape, strict=True)):
+            ends = [end for end, is_inner in [(0, side.start > 0), (-1, side.stop < length)] if is_inner]
+            self.barred.swapaxes(0, axis)[ends] = True
 
     def weights(self, alpha: float, beta: float) -> dict[Offset, Array]:
         check_number(alpha, "alpha", least=0)
         check_number(beta, "beta", least=0)
-        offsets = neighbourhood(len(self._shape))
-        distances = np.sqrt(grid_differences(self._planes, offsets))
-        weights = np.exp(-alpha - distances * (beta / (distances.max() or 1)))
-        return {offset: plane / math.hypot(*offset) for offset, plane in zip(offsets, weights, strict=True)}
+        planes = grid_differences(self._planes, self._offsets)
+        steepness = beta / (math.sqrt(planes.max()) or 1)
+        for offset, plane in zip(self._offsets, planes, strict=True):  # in place, to halve the memory
+            np.exp(-alpha - np.sqrt(plane) * steepness, out=plane)
+            plane /= math.hypot(*offset)
+        return dict(zip(self._offsets, planes, strict=True))
 
     def first_sides(self, init: Init) -> tuple[Mask, Mask]:
         """Return which of the box's pixels the object's model is fitted to, and which the background's."""
@@ -149,19 +198,24 @@ class _Crop:
         count = self._colors.shape[1]
         if init == "full-box":
             return np.ones(count, bool), np.zeros(count, bool)
-        ranks = np.empty(count, np.int64)
-        ranks[np.argsort(_fit(self._strip).cost(self._colors), kind="stable")] = np.arange(count)
-        return ranks >= 2 * count // 3, ranks < count // 3
+        costs = _fit(self._strip).cost(self._colors)
+        return ~_lowest(costs, 2 * count // 3), _lowest(costs, count // 3)
 
     def unary(self, on: Mask, off: Mask, lam: float) -> Array:
         check_number(lam, "lam", least=0)
         sides = self._colors[:, on], np.hstack([self._strip, self._colors[:, off]])
         own, other = (_fit(colors).cost(self._colors).reshape(self._shape) for colors in sides)
         unary: Array = lam * (own.astype(float) - other)
-        for axis, (side, length) in enumerate(zip(self.box, self.image_shape, strict=True)):
-            ends = [end for end, is_inner in [(0, side.start > 0), (-1, side.stop < length)] if is_inner]
-            unary.swapaxes(0, axis)[ends] = np.inf
+        unary[self.barred] = np.inf
         return unary
+
+
+def _lowest(costs: Array, count: int) -> Mask:
+    """Mark what a stable sort would put first. Sorting a large box would hold up Ctrl-C for seconds."""
+    limit = np.partition(costs, count)[count]
+    chosen: Mask = costs < limit
+    chosen[np.flatnonzero(costs == limit)[: count - np.count_nonzero(chosen)]] = True
+    return chosen
 
 
 def _fit(colors: Array) -> Mixture:

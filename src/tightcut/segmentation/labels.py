@@ -1,11 +1,13 @@
 """`segment_labels`: strokes of many classes in, a label for each pixel out."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, real_array
+from tightcut._memory import require
 from tightcut.priors.expansion import minimize_labels
 from tightcut.segmentation.appearance import ColorModel
 from tightcut.segmentation.band import refine
@@ -25,6 +27,7 @@ _COLOR_WEIGHT, _MOST_EVIDENCE = 2 / 3, 16
 # Classes often share their colours, so place counts much: both kinds of `remoteness`, and plain distance.
 _PULLS = np.array([8, 3, 3.5], np.float32)
 _FORBIDDEN = 1 << 24
+_PIXEL_BYTES, _CELL_BYTES = 6, 60  # beside the result; for each class in a coarse cell
 MAX_CLASSES = 254
 
 
@@ -60,6 +63,11 @@ def segment_labels(
     image, spacing, connectivity, channel_axis, progress
         As for `segment`.
 
+    Returns
+    -------
+    Labels
+        Its `labels` hold each pixel's class.
+
     Examples
     --------
     >>> segment_labels([0, 0, 0, 5, 5, 9, 9, 9], [1, 0, 0, 0, 2, 0, 0, 3]).labels.tolist()
@@ -69,7 +77,12 @@ def segment_labels(
     classes, marked = _classes(seeds, picture)
     report = progress or (lambda _: None)
     whole = tuple(slice(0, length) for length in picture.shape)
-    scene = Scene(picture, whole, _CELLS if len(whole) <= 2 else _VOLUME_CELLS)
+    size, count = math.prod(picture.shape), _CELLS if len(whole) <= 2 else _VOLUME_CELLS
+    require(
+        size * (_PIXEL_BYTES + classes.itemsize) + min(size, count) * len(classes) * _CELL_BYTES,
+        f"labelling {size:,} pixels with {len(classes)} classes",
+    )
+    scene = Scene(picture, whole, count)
     cells, marks = scene.coarse, Marks(*map(scene.within, marked))
     level, held = Level.coarse(scene, _SMOOTHNESS), marks.pure_cells(cells)
 
@@ -87,10 +100,10 @@ def segment_labels(
     for number, own in enumerate(marks.classes):
 
         def look(finer: Cells, chosen: Array, colors: Array, number: int = number) -> Array:
-            costs = _COLOR_WEIGHT * palette.misfits(colors) + [
+            fine = _COLOR_WEIGHT * palette.misfits(colors) + [
                 finer.inherited(c, cells, chosen) for c in place_costs
             ]
-            return np.asarray(costs[number] - np.delete(costs, number, axis=0).min(axis=0))
+            return np.asarray(fine[number] - np.delete(fine, number, axis=0).min(axis=0))
 
         draft = Draft(coarse == number, level, costs[number], Evidence(look, _SMOOTHNESS, cells), NO_PRIOR)
         others = np.hstack(marks.classes[:number] + marks.classes[number + 1 :])
@@ -98,7 +111,7 @@ def segment_labels(
         report(0.5 + 0.5 * (number + 1) / len(classes))
     for number, pixels in enumerate(marks.classes):
         labels[tuple(pixels)] = number
-    return Labels(classes.take(labels))
+    return Labels(classes[labels])
 
 
 class _Palette:

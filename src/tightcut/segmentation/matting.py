@@ -1,8 +1,10 @@
 """`cutout`: a mask in, a picture with soft edges out."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from types import ModuleType
 
@@ -11,8 +13,11 @@ from numpy.typing import ArrayLike
 from scipy import ndimage, sparse
 from scipy.sparse.linalg import splu
 
-from tightcut._arrays import Array, Box, Mask, check_number, real_array
+from tightcut._arrays import Array, Box, Mask, bounding_box, check_number, extents, real_array
+from tightcut._extras import needing
 from tightcut._kernel_cache import for_library
+from tightcut._memory import require
+from tightcut.flow.blocks import blocks
 from tightcut.segmentation.inputs import channels_last
 
 _REACH, _LEAST_REACH, _MOST_REACH = 0.01, 3, 16  # of the object's longest side; in pixels
@@ -20,6 +25,7 @@ _TILE = 128
 _NOISE = 1e-5  # the variance of colour below which a window counts as flat
 _PULL = 0.4  # towards the mask, at the band's rim; it decides where the colours cannot
 _HAZE = 0.06  # alpha this near to 0 or 1 is noise
+_BAND_BYTES, _WINDOW_BYTES = 250, 1500  # for each pixel of the soft edge, and of the tile being solved
 _ONE_AT_A_TIME = threading.Lock()  # Numba's default thread pool aborts if two threads enter it
 
 
@@ -55,6 +61,7 @@ def cutout(image: ArrayLike, mask: ArrayLike, *, reach: int | None = None) -> Ar
     [0, 97, 255]
     """
     values, has_alpha = channels_last(image, "auto")
+    require(math.prod(values.shape[:-1]) * (4 * values.itemsize + 2), "the cutout")
     inside = _checked_mask(mask, values)
     if reach is not None:
         check_number(reach, "reach", 1, whole=True)
@@ -65,17 +72,20 @@ def cutout(image: ArrayLike, mask: ArrayLike, *, reach: int | None = None) -> Ar
         inside &= opacity > 0
 
     result = np.zeros((*inside.shape, 4), values.dtype)
-    np.copyto(result[..., :3], colors, where=inside[..., None])
-    np.copyto(result[..., 3], opacity, where=inside)
+    for _, part in blocks(inside.shape):  # Ctrl-C gets in between them
+        np.copyto(result[part][..., :3], colors[part], where=inside[part][..., None])
+        np.copyto(result[part][..., 3], opacity[part], where=inside[part])
     if not inside.any():
         return result
-    longest = max(np.ptp(np.flatnonzero(inside.any(axis))) for axis in (0, 1))
-    reach = reach or int(np.clip(round(_REACH * longest), _LEAST_REACH, _MOST_REACH))
+    longest = max(extents(bounding_box(inside)))
+    reach = int(reach or np.clip(round(_REACH * longest), _LEAST_REACH, _MOST_REACH))
+    require(_working_bytes(inside, reach), f"a soft edge with a reach of {reach}")
     band, soft = _soft_edge(colors, inside, opacity, reach)
-    # Opaque pixels keep their very values.
-    soft[:, :3] = np.where(soft[:, 3:] == 1, colors[band], soft[:, :3])
     soft[:, 3] *= opacity[band]
-    result[band] = soft if values.dtype.kind == "f" else soft.round()
+    soft = (soft if values.dtype.kind == "f" else soft.round()).astype(values.dtype)
+    # Opaque pixels keep their very values, even if only rounding has made them so.
+    np.copyto(soft[:, :3], colors[band], where=(soft[:, 3] == opacity[band])[:, None])
+    result[band] = soft
     return result
 
 
@@ -85,10 +95,8 @@ def matting_library() -> ModuleType:
     notice = threading.Timer(4, logging.getLogger("tightcut").warning, [message])
     notice.start()
     try:
-        with _ONE_AT_A_TIME, for_library():
+        with _ONE_AT_A_TIME, needing("cutout", "cutouts"), for_library():
             return import_module("pymatting")
-    except ModuleNotFoundError as error:
-        raise ImportError(f"cutouts need {error.name}: pip install 'tightcut[cutout]'") from error
     finally:
         notice.cancel()
 
@@ -107,6 +115,12 @@ def _checked_mask(mask: ArrayLike, values: Array) -> Mask:
     return marks.astype(bool)
 
 
+def _working_bytes(inside: Mask, reach: int) -> int:
+    outline = sum(int(np.count_nonzero(np.diff(inside, axis=axis))) for axis in (0, 1))
+    window = math.prod(min(length, _TILE + 4 * reach + 8) for length in inside.shape)
+    return _BAND_BYTES * min(2 * reach * outline, inside.size) + _WINDOW_BYTES * window * bool(outline)
+
+
 def _soft_edge(colors: Array, inside: Mask, opacity: Array, reach: int) -> tuple[tuple[Array, ...], Array]:
     """Return the pixels near the boundary, and their colour and alpha, blended where tiles overlap."""
     low, high = float(colors.min()), float(colors.max())
@@ -123,7 +137,7 @@ def _soft_edge(colors: Array, inside: Mask, opacity: Array, reach: int) -> tuple
         if not wanted.any():
             continue
         scaled = (colors[window][nearest].astype(np.float64) - low) / (high - low or 1)
-        color, alpha = _matte(scaled.repeat(3 // scaled.shape[-1], axis=-1), labels, depth)
+        color, alpha = _matte_aside(scaled.repeat(3 // scaled.shape[-1], axis=-1), labels, depth)
         rows, columns = np.nonzero(wanted)
         places.append((rows + window[0].start) * inside.shape[1] + columns + window[1].start)
         part = np.column_stack([low + color[wanted] * (high - low), alpha[wanted], np.ones(len(rows))])
@@ -164,9 +178,17 @@ def _depth(labels: Mask, reach: int) -> Array:
     return depth
 
 
-def _matte(colors: Array, labels: Mask, depth: Array) -> tuple[Array, Array]:
+def _matte_aside(colors: Array, labels: Mask, depth: Array) -> tuple[Array, Array]:
+    """On this thread, Ctrl-C would wait for a large tile, and Numba would turn it into a SystemError."""
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(_matte, matting_library(), colors, labels, depth).result()
+    finally:
+        pool.shutdown(wait=False)
+
+
+def _matte(library: ModuleType, colors: Array, labels: Mask, depth: Array) -> tuple[Array, Array]:
     """Return the object's own colour and its alpha, for RGB from 0 to 1."""
-    library = matting_library()
     known = depth >= 1
     unknown = np.flatnonzero(~known)
     alpha = labels.astype(np.float64)

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Box, bounding_box, dilate
+from tightcut._arrays import Array, Box, bounding_box, dilate, extents
 from tightcut._defaults import MARGIN
+from tightcut._memory import require
 from tightcut.flow.graph import GridGraph
 from tightcut.segmentation.inputs import BoxLike, ChannelAxis, Picture, clipped_box
 from tightcut.segmentation.job import Fit, Job, ModelChoice, Request, TightnessChoice
@@ -18,6 +19,7 @@ from tightcut.segmentation.result import Segmentation
 _SMOOTHNESS = 6.0
 _MOST_EVIDENCE = 4  # nats: each object's evidence is against its own background, not against the other
 _OWNED = 1000
+_FIT_BYTES, _CONTESTED_BYTES = 4, 300  # for each pixel of a box while it is cut, and each that two masks hold
 
 
 def segment_boxes(
@@ -37,6 +39,11 @@ def segment_boxes(
     centres and the edges. An object that loses pixels may no longer be tight, whatever `tightness` is, and
     its score falls with the part that it loses. The parameters are those of `segment`.
 
+    Returns
+    -------
+    list of Segmentation
+        One for each box, in their order.
+
     Examples
     --------
     >>> image = np.zeros((60, 80))
@@ -52,11 +59,14 @@ def segment_boxes(
         except ValueError as error:
             raise ValueError(f"boxes[{number}]: {error}") from None
     job = Job(picture, tightness, margin, model)
+    # Each fit keeps its mask and its part of the image until all are settled.
+    sizes = [math.prod(extents(box)) for box in checked]
+    kept = 1 + picture.values.itemsize * picture.values.shape[-1]
+    require(sum(sizes) * kept + max(sizes, default=0) * _FIT_BYTES, f"cutting boxes of {sum(sizes):,} pixels")
     fits = [job.fit(Request(box)) for box in checked]
     areas = [int(np.count_nonzero(fit.inside)) for fit in fits]
-    starts, stops = (
-        np.array([[getattr(s, end) for s in box] for box in checked]) for end in ("start", "stop")
-    )
+    starts = np.array([[side.start for side in box] for box in checked])
+    stops = np.array([[side.stop for side in box] for box in checked])
     for number in range(len(fits)):
         lows, highs = np.maximum(starts[:number], starts[number]), np.minimum(stops[:number], stops[number])
         for other in np.flatnonzero((lows < highs).all(axis=1)):
@@ -72,8 +82,9 @@ def segment_boxes(
 def _settle(picture: Picture, fits: tuple[Fit, Fit], areas: tuple[int, int], shared: Box) -> None:
     """Take each pixel that two masks hold within the box `shared` from one of them."""
     both = np.logical_and(*(fit.inside[_from_corner(shared, fit.scene.box)] for fit in fits))
-    if not both.any():
+    if not (count := int(np.count_nonzero(both))):
         return
+    require(count * _CONTESTED_BYTES, f"settling {count:,} pixels that two masks hold")
     window = bounding_box(both)
     corner = [side.start + part.start - 1 for side, part in zip(shared, window, strict=True)]
     both = np.pad(both[window], 1)

@@ -1,9 +1,14 @@
 """The energy of Boykov and Jolly (ICCV 2001), as they define it."""
 
+import math
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Mask, Offset, check_number, overlap
+from tightcut._memory import require
+from tightcut.flow.blocks import spans
 from tightcut.flow.graph import GridGraph
 from tightcut.segmentation.inputs import ChannelAxis, Picture, Strokes, checked_strokes
 from tightcut.terms.contrast import grid_differences, lengths, neighbourhood
@@ -41,9 +46,18 @@ def boykov_jolly_energy(
         pixel more is spread over all bins, so that no likelihood is 0.
     image, foreground, background, spacing, connectivity, channel_axis
         As for `segment`. Distances are in units of the least spacing, and alpha is ignored.
+
+    Returns
+    -------
+    unary : array
+        In the image's spatial shape, with ``-inf`` and ``+inf`` under the strokes.
+    pairwise : dict
+        For each offset, an array of that shape.
     """
     check_number(lam, "lam", least=0)
     picture = Picture.of(image, channel_axis, spacing, connectivity)
+    offsets, size = neighbourhood(len(picture.shape), picture.reach), math.prod(picture.shape)
+    require(size * 8 * (2 * picture.values.shape[-1] + len(offsets) + 4), f"the energy of {size:,} pixels")
     planes = np.moveaxis(picture.values, -1, 0)[: picture.values.shape[-1] - picture.has_alpha].astype(float)
     on, off = checked_strokes(foreground, background, picture.shape)
     for name, pixels in [("foreground", on), ("background", off)]:
@@ -57,7 +71,6 @@ def boykov_jolly_energy(
     unary = (lam * (other - own))[found]
     unary[on], unary[off] = -np.inf, np.inf
 
-    offsets = neighbourhood(len(picture.shape), picture.reach)
     squares = grid_differences(planes, offsets)
     if sigma is None:
         pairs = sum(planes[0][overlap(picture.shape, offset)[0]].size for offset in offsets)
@@ -66,19 +79,26 @@ def boykov_jolly_energy(
         check_number(sigma, "sigma", least=1e-100)
         variance = sigma**2
     distances = lengths(offsets, picture.spacing).ravel().tolist()
-    weights = (np.exp(plane / (-2 * variance)) / d for plane, d in zip(squares, distances, strict=True))
-    return unary.reshape(picture.shape), dict(zip(offsets, weights, strict=True))
+    for plane, distance in zip(squares, distances, strict=True):  # in place, to halve the memory
+        np.exp(plane / (-2 * variance), out=plane)
+        plane /= distance
+    return unary.reshape(picture.shape), dict(zip(offsets, squares, strict=True))
 
 
-def boykov_jolly(image: ArrayLike, foreground: Strokes, background: Strokes, **options: object) -> Mask:
+def boykov_jolly(image: ArrayLike, foreground: Strokes, background: Strokes, **options: Any) -> Mask:
     """Return the exact minimum of `boykov_jolly_energy`, which takes the same arguments.
+
+    Returns
+    -------
+    array of bool
+        True on the object, in the image's spatial shape.
 
     Examples
     --------
     >>> boykov_jolly([9, 8, 9, 1, 2], [1, 0, 0, 0, 0], [0, 0, 0, 0, 1])
     array([ True,  True,  True, False, False])
     """
-    return GridGraph(*boykov_jolly_energy(image, foreground, background, **options)).solve()  # type: ignore[arg-type]
+    return GridGraph(*boykov_jolly_energy(image, foreground, background, **options)).solve()
 
 
 def _bin_numbers(values: Array, bins: int | None) -> tuple[Array, int]:
@@ -89,5 +109,8 @@ def _bin_numbers(values: Array, bins: int | None) -> tuple[Array, int]:
         raise ValueError(
             f"{bins} bins along each of {len(values)} channels are more than {_MOST_BINS:,} in all"
         )
-    places = (values - values.min()) * (bins / (np.ptp(values) or 1))
-    return np.ravel_multi_index(tuple(places.astype(np.intp)), (bins,) * len(values), mode="clip"), count
+    low, scale, found = values.min(), bins / (np.ptp(values) or 1), np.empty(values.shape[1], np.intp)
+    for span in spans(len(found), 1 << 20):  # Ctrl-C gets in between them
+        places = ((values[:, span] - low) * scale).astype(np.intp)
+        found[span] = np.ravel_multi_index(tuple(places), (bins,) * len(values), mode="clip")
+    return found, count
