@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.data import SETS, Photo, photos
-from tightcut._arrays import Array, Box, extents
+from tightcut._arrays import Array, Box
 from tightcut.segmentation.inputs import Picture
 from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.sketch.cues import INNER, cues_of
@@ -15,7 +15,9 @@ from training.drawings import drawing
 from training.scenes import random_box, shrunk, varied
 
 FOLDS = 3
-_DRAWINGS, _CROPPED = 0.12, 0.05  # the parts of the examples that are drawn, and whose box fills the image
+_DRAWINGS = 0.22  # of the examples
+_CROPPED = 0.03  # of the photographs are cut down to their box
+_WHOLE = 0.06, 0.2  # of the photographs, and of the drawings, have a box around the whole picture
 
 
 def folds(data: Path) -> list[list[tuple[str, Photo]]]:
@@ -31,10 +33,15 @@ def examples(sample: Iterable[Photo], count: int, seed: int) -> list[Array]:
     """Return stacks of planes, groups and targets that show nothing but these photographs, and drawings."""
     rng, pairs, made = np.random.default_rng(seed), [shrunk(photo) for photo in sample], []
     while len(made) < count:
-        picture, truth = drawing(rng) if rng.random() < _DRAWINGS else varied(rng, pairs)
+        is_drawn = rng.random() < _DRAWINGS
+        picture, truth = drawing(rng) if is_drawn else varied(rng, pairs)
         if box := random_box(rng, truth):
-            if rng.random() < _CROPPED:
-                picture, truth, box = picture[box], truth[box], tuple(slice(0, n) for n in extents(box))
+            if not is_drawn and rng.random() < _CROPPED:
+                picture, truth = picture[box], truth[box]
+                box = tuple(slice(0, length) for length in truth.shape)
+            elif rng.random() < _WHOLE[is_drawn]:
+                inset = rng.choice([0, 0, 1, 3]) * (min(truth.shape) > 20)
+                box = tuple(slice(inset, length - inset) for length in truth.shape)
             made.append(example(picture, truth, box))
     return [np.stack(part) for part in zip(*made, strict=True)]
 

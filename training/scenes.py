@@ -9,6 +9,7 @@ from PIL import Image
 
 from benchmarks.data import Photo
 from tightcut._arrays import Array, Box, bounding_box, extents
+from training.drawings import paint
 
 Pair = tuple[Array, Array]  # RGB, and the object's share of each pixel from 0 to 255
 
@@ -59,12 +60,13 @@ def _collage(rng: Generator, pair: Pair, pairs: Sequence[Pair]) -> Pair:
     """Put an object, or its outline filled with another picture, on another photograph's background."""
     picture, truth = pair
     source = _pick(rng, pairs)
-    ground = _window(rng, source, truth, on_object=False)
+    ground = paint(rng, truth.shape) if rng.random() < 0.1 else _window(rng, source, truth, on_object=False)
     if rng.random() < 0.4:
         picture = _window(rng, source if rng.random() < 0.15 else _pick(rng, pairs), truth, on_object=True)
     for is_part, chance in [(False, 0.3), (True, 0.25)]:
         if rng.random() < chance:
-            other, share = _beside(rng, _warped(rng, _pick(rng, pairs)), truth, 0.3 if is_part else 0.8)
+            other = (picture, truth) if rng.random() < 0.3 else _pick(rng, pairs)
+            other, share = _beside(rng, _warped(rng, other), truth, 0.3 if is_part else 0.8)
             if is_part:
                 picture, truth = _pasted(other, share, picture), np.maximum(truth, share)
             else:
@@ -75,7 +77,7 @@ def _collage(rng: Generator, pair: Pair, pairs: Sequence[Pair]) -> Pair:
 
 
 def _window(rng: Generator, pair: Pair, truth: Array, on_object: bool) -> Array:
-    """Return a part of a picture of the shape of `truth`, with much or little of its object under that one."""
+    """Return a part of a picture, shaped as `truth`, with much or little of its object under that one."""
     scale = max(np.divide(truth.shape, pair[1].shape).max() * rng.uniform(1.02, 1.7), 0.8)
     picture, own = _resized(pair, scale, scale)
     corners = rng.integers(np.subtract(own.shape, truth.shape) + 1, size=(6, 2))

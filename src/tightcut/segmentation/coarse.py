@@ -16,6 +16,7 @@ from tightcut.segmentation.sway import force_of, sway_of, trust_left
 _SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
 # A wire is tight in 3-D, so there the prior cannot stop smoothing from eating the object.
 _VOLUME_SMOOTHNESS = 5.0
+_STRAY = 3.0  # nats: a cell whose colour is this much against its label is a gap or a hair, and no sample
 _EARLY_DOUBT, _EARLY_VETO = 300.0, 15.0  # the prior's limits before the last round
 
 
@@ -53,6 +54,8 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
         if not (mask.ravel() & inside).any():
             break
         on, off = (_unblended(side).ravel() & inside for side in (mask, ~mask))
+        if (on & (evidence < _STRAY)).any():
+            on, off = on & (evidence < _STRAY), off & (evidence > -_STRAY)
     if cells.size > 1:
         appearance = learn(on, off, scene.pixel_grain)
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)

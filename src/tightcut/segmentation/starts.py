@@ -49,13 +49,13 @@ class Start:
 def from_sketch(scene: Scene, inside: Mask) -> Start:
     """Start a 2-D scene. `inside` says which cells may be object."""
     odds = sketch(scene) + np.float32(_LEANING)
-    best = odds[inside].max()
-    on = inside & (odds >= min(_SURE, best / 2, best))
-    off, around = inside & ~on & (odds < -_SURE), _around(scene)
-    if not (around.size or off.any()):
+    odds += max(2 * _SURE - odds[inside].max(), 0)  # an object is surely there
+    on, off, around = inside & (odds > _SURE), inside & (odds < -_SURE), _around(scene)
+    if not around.size:
         around = scene.coarse_colors[:, odds <= odds.min() + _SURE]
     doubts = -odds.clip(-_SUREST, _SUREST)
-    return Start(on, off, around, _GAIN * doubts, rounds=1, fine_costs=_FINE_GAIN * doubts)
+    rounds = 1 if scene.coarse.size > 1 else 2  # or a finer scale is the second
+    return Start(on, off, around, _GAIN * doubts, rounds, _FINE_GAIN * doubts)
 
 
 def from_thirds(scene: Scene, inside: Mask) -> Start:
