@@ -59,6 +59,9 @@ class GridGraph:
     array([[ True, False,  True, False]])
     """
 
+    network: Network
+    _error: float
+
     def __init__(
         self,
         unary: ArrayLike,
@@ -90,13 +93,13 @@ class GridGraph:
         carries on where the last one stopped.
         """
         self.network.solve()
-        while not self._is_accurate():
+        while not self._is_accurate(side := self.network.side):
             finer = self.network.scale.refined(self.arcs.heaviest, self._optimum_floor + self._error)
             if finer == self.network.scale:  # costs so near 0 that floats lose their precision
                 break
             self._build(finer)
             self.network.solve()
-        return self.network.side.reshape(self.shape).copy()
+        return side.reshape(self.shape)
 
     def add_unary(self, index: Any, values: ArrayLike) -> None:
         """Do ``unary[index] += values``, for any NumPy index. The next `solve` costs only what changed."""
@@ -168,7 +171,7 @@ class GridGraph:
         self._optimum_floor, self._error, self._flips_counted = 0.0, math.inf, 0
         self.network = network
 
-    def _is_accurate(self) -> bool:
+    def _is_accurate(self, side: Mask) -> bool:
         """Prove the tolerance from the last proof and what changed since or, failing that, afresh."""
         if self._is_exact:
             return True
@@ -178,12 +181,12 @@ class GridGraph:
             self._error += (flips - self._flips_counted) * worst
             self._flips_counted = flips
         if self._error > TOLERANCE * self._optimum_floor:
-            blocks = each(self._split, self._blocks, self._threads)
+            blocks = each(partial(self._split, side), self._blocks, self._threads)
             self._optimum_floor, self._error = map(sum, zip(*blocks, strict=True))
         return self._error <= TOLERANCE * self._optimum_floor
 
-    def _split(self, block: Block) -> tuple[float, float]:
-        scale, (unaries, weights) = self.network.scale, self._paid(self.network.side, block)
+    def _split(self, side: Mask, block: Block) -> tuple[float, float]:
+        scale, (unaries, weights) = self.network.scale, self._paid(side, block)
         first, second = scale.split(unaries, are_unaries=True), scale.split(weights, are_unaries=False)
         return first[0] + second[0], first[1] + second[1]
 
@@ -206,7 +209,7 @@ def _axis_numbers(shape: Shape) -> list[Array]:
     views: list[Array] = []
     for axis, length in enumerate(shape):
         stride = max(math.prod(shape[axis + 1 :]), 1)
-        numbers, strides = np.arange(0, length * stride, stride, np.uint32), [0] * len(shape)
+        numbers, strides = np.arange(0, length * stride, stride, dtype=np.uint32), [0] * len(shape)
         strides[axis] = numbers.itemsize
         views.append(np.ndarray(shape, np.uint32, numbers, 0, strides))
     return views

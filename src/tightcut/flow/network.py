@@ -7,14 +7,15 @@ import numpy as np
 
 from tightcut._arrays import Array, Mask
 from tightcut._memory import require
-from tightcut.flow import waves
+from tightcut.flow import edges, waves
 from tightcut.flow.fixed_point import FixedPoint
 from tightcut.flow.slabs import Slabs
 
 _SLICE = 1 << 18  # node visits between two returns to Python: some tens of milliseconds at most
-_NODE_BYTES = 12  # depth, parent, side, and the part of the queues that is usually touched
+_NODE_BYTES = 9  # depth, parent, and the part of the queues that is usually touched
 _FILL = 256  # nodes whose arcs stay in the cache while each offset is written
-_NO_ROOM = np.empty(0, np.uint32)
+_UNROLLED = (6, 8)  # the usual degrees get kernels of their own, a tenth faster
+_MANY = 1 << 20  # pixels whose first solve fills queues that are worth giving back
 
 
 def check_size(pixels: int, name: str) -> None:
@@ -49,24 +50,31 @@ class Network:
         require(network_bytes(pixels, degree, scale.dtype.itemsize), f"a graph of {pixels:,} pixels")
         # Nodes with no arcs at both ends spare the kernels any test for the edge of the grid.
         first = max(steps.tolist(), default=0) if full_grid else 0
-        count, self._pixels = pixels + 2 * first, slice(first, first + pixels)
-        self.scale = scale
+        count, self.scale, self._count = pixels + 2 * first, scale, pixels
         self._state = waves.State(
             residual=np.zeros((count, degree), scale.dtype),
             excess=np.zeros(count, scale.dtype),
             steps=steps.ravel(),
             stride=0 if full_grid else degree,
+            unrolled=(True,) * degree if degree in _UNROLLED and scale.dtype == np.int32 else (),
             first=first,
             depth=np.empty(count, np.int32),
             parent=np.empty(count, np.int8 if degree < 128 else np.int16),
             **waves.workspace(0, count),
         )
-        self._slabs = Slabs(self._state, self._pixels, threads)
-        self._excess, self._side = self._state.excess[self._pixels], np.zeros(count, bool)
+        self._slabs = Slabs(self._state, threads)
+        self._side = np.zeros(-(-pixels // 32), np.uint32)  # a bit for each pixel
         self._edits, self._most_edits = 0, min(max(count // 4, 16), count)
         self._forest_is_kept = self._solving = False
-        self.side: Mask = self._side[self._pixels]
-        """The last solve's flat mask. It is a view that later solves update."""
+
+    @property
+    def side(self) -> Mask:
+        """The last solve's flat mask, as a new array."""
+        return np.unpackbits(self._side.view(np.uint8), count=self._count, bitorder="little").view(bool)
+
+    def holds(self, pixels: Array) -> Mask:
+        """Return which of some pixels the last solve made object."""
+        return np.asarray(self._state.depth[self._state.first :][pixels] != waves.FREE)
 
     @property
     def flip_count(self) -> int:
@@ -79,21 +87,19 @@ class Network:
         Some `columns` of `forward` and `backward`, which have a row for each pair, are the weights to and
         from each pixel's neighbour, and 0 where it has none.
         """
-        first, rule = self._state.first + start, self.scale.weight_rule(forward.dtype.kind == "i")
+        rule = self.scale.weight_rule(forward.dtype.kind == "i")
         ends, words = (columns.start, columns.stop), np.empty((2, _FILL), self.scale.dtype)
-        waves.fill_arcs(self._state, forward, backward, ends, first, rule, words)
+        edges.write(self._layout(start), forward, backward, ends, rule, words)
 
-    def weights(self, pairs: Array, pixels: Array) -> Array:
-        """Return what `write` made of some symmetric edges, with the scale's `fraction`."""
+    def weights(self, span: slice, places: Array) -> Array:
+        """Return what `write` made of some symmetric edges, with the scale's `fraction`.
+
+        `places` are rising flat indices into the (pairs, pixels) of a span.
+        """
         self._slabs.open()
-        state, nodes = self._state, pixels + self._state.first
-        steps = state.steps[nodes * state.stride + 2 * pairs]
-        inward = state.residual[nodes, 2 * pairs].astype(np.int64)
-        outward = np.where(steps, state.residual[nodes + steps, 2 * pairs + 1], 0)
-        whole, spare = ((inward >> waves.SPARE) + (outward >> waves.SPARE)) >> 1, (1 << waves.SPARE) - 1
-        if not self.scale.fraction:
-            return np.asarray(whole)
-        return np.asarray(whole << self.scale.fraction | (outward & spare) << waves.SPARE | inward & spare)
+        weights = np.empty(len(places), np.int64)
+        edges.read(self._layout(span.start), span.stop - span.start, places, self.scale.fraction, weights)
+        return weights
 
     def excess(self, pixels: Array | None = None) -> Array:
         """Lend the flat excesses, for those of `pixels`, or else of all, to be added to.
@@ -107,7 +113,7 @@ class Network:
         else:
             self._state.seeds[self._edits : self._edits + len(pixels)] = pixels
             self._edits += len(pixels)
-        return self._excess
+        return self._state.excess[self._state.first :]
 
     def pin(self, pixels: Array) -> None:
         """Force pixels that are not pinned into the object, whatever their supply, until `unpin`."""
@@ -138,18 +144,20 @@ class Network:
             self.pin(pixel)
             self.solve()
             self.unpin(pixel)
-            costs[index] = -self._excess[pixel[0]]
+            costs[index] = -self._state.excess[self._state.first + pixel[0]]
         self.solve()
         return costs
 
     def solve(self) -> None:
         """Find the cut."""
-        self._solve(_NO_ROOM)
+        is_first = self._count >= _MANY and not self.flip_count
+        self._solve(np.empty(1, np.uint32))
+        if is_first:
+            self._state = self._slabs.state = self._state._replace(**waves.queues(len(self._state.excess)))
 
     def flips(self) -> Array:
         """Find the cut, and return the pixels that changed sides since the last one, in rising order."""
-        nodes = self._state.queue
-        return np.subtract(nodes[: self._solve(nodes)], self._state.first, dtype=np.int64)
+        return self._state.queue[: self._solve(self._state.queue)].astype(np.intp)
 
     def slices(self, budget: int = _SLICE) -> Iterator[None]:
         """Do the work of `solve`, pausing after about `budget` node visits. It may be left at any pause."""
@@ -166,9 +174,14 @@ class Network:
             yield
             yield from waves.finish(self._state, budget)
 
+    def _layout(self, pixel: int) -> edges.Layout:
+        state = self._state
+        return state.residual, state.steps, state.stride, state.first + pixel
+
     def _solve(self, flips: Array) -> int:
         for _ in self.slices():
             pass
-        count = waves.read_flips(self._state.depth, self._side, self._state.cursor, flips)
+        state = self._state
+        count = waves.read_flips(state.depth, state.first, self._side, state.cursor, flips)
         self._solving = False
         return count

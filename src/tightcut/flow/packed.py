@@ -34,13 +34,13 @@ class PackedWeights:
 
     def take(self, block: Block, places: Array) -> Array:
         """Return a block's weights at some rising flat indices into (pairs, pixels)."""
-        pairs, pixels = np.divmod(places, block.size)
-        scaled = self._network.weights(pairs, pixels + block.span.start)
+        scaled = self._network.weights(block.span, places)
         if self._dtype.kind == "i":
             return (scaled >> self._exponent).astype(self._dtype)
-        weights: Array = np.ldexp(scaled, -self._exponent).astype(self._dtype)
+        weights: Array = (scaled * math.ldexp(1, -self._exponent)).astype(self._dtype)
         if block.span.start in self._light:
             listed, light = self._light[block.span.start]
-            entries = np.minimum(np.searchsorted(listed, places), len(listed) - 1)
-            return np.where(listed[entries] == places, light[entries], weights)
+            entries = np.searchsorted(places, listed)
+            wanted = np.append(places, -1)[entries] == listed
+            weights[entries[wanted]] = light[wanted]
         return weights

@@ -13,22 +13,20 @@ from tightcut._arrays import Array
 from tightcut.flow import waves
 from tightcut.flow.threads import exhaust
 
-_FEW_ROOTS = 0.02  # below this share of the nodes, searching from each is cheaper than sweeping them all
-_SAMPLE = 13  # one node in so many is enough to tell
 _SLABS_EACH = 2  # evens out the threads' loads; more cost more to join than they save
 _THINNEST = 4  # in longest steps
 
 
 class Slabs:
-    """Starts a new forest on a network's `pixels`, which are all its nodes but the padding at both ends."""
+    """Starts a new forest on a network's pixels, which are all its nodes but the padding at both ends."""
 
-    def __init__(self, state: waves.State, pixels: slice, threads: int) -> None:
-        self._state, self._threads = state, threads
+    def __init__(self, state: waves.State, threads: int) -> None:
+        self.state, self._threads = state, threads
         self._reach = int(state.steps.max(initial=0)) if threads > 1 else 0
-        length, count = pixels.stop - pixels.start, 1
+        length, count = len(state.excess) - 2 * state.first, 1
         if self._reach:
             count = max(min(threads * _SLABS_EACH, length // (_THINNEST * self._reach)), 1)
-        self._bounds = [pixels.start + length * index // count for index in range(count + 1)]
+        self._bounds = [state.first + length * index // count for index in range(count + 1)]
         self._closed: dict[int, tuple[Array, Array]] = {}
 
     def begin(self, budget: int) -> Iterator[None]:
@@ -36,9 +34,9 @@ class Slabs:
         self.open()
         bounds = self._bounds
         if len(bounds) == 2:
-            yield from self._start(self._state, bounds[0], bounds[1], budget)
+            yield from self._start(self.state, bounds[0], bounds[1], budget)
             return
-        self._state.depth[: bounds[0]] = self._state.depth[bounds[-1] :] = waves.FREE
+        self.state.depth[: bounds[0]] = self.state.depth[bounds[-1] :] = waves.FREE
         for seam in bounds[1:-1]:
             self._close(seam)
         jobs = [self._solve(*ends, budget) for ends in itertools.pairwise(bounds)]
@@ -47,7 +45,7 @@ class Slabs:
             jobs = [self._join(bounds[at : at + 3], budget) for at in range(0, len(bounds) - 2, 2)]
             yield from exhaust(jobs, self._threads)
             bounds = [*bounds[:-1:2], bounds[-1]]
-        self._cross(self._state, bounds[1])
+        self._cross(self.state, bounds[1])
 
     def open(self) -> None:
         """Open any seams that Ctrl-C left closed."""
@@ -55,13 +53,13 @@ class Slabs:
             self._open(seam)
 
     def _solve(self, start: int, stop: int, budget: int) -> Iterator[None]:
-        state = self._state._replace(**waves.workspace(start, stop))
+        state = self.state._replace(**waves.workspace(start, stop))
         yield from self._start(state, start, stop, budget)
         yield from waves.finish(state, budget)
 
     def _join(self, bounds: list[int], budget: int) -> Iterator[None]:
         start, seam, stop = bounds
-        state = self._state._replace(**waves.workspace(start, stop))
+        state = self.state._replace(**waves.workspace(start, stop))
         self._cross(state, seam)
         yield from waves.finish(state, budget)
 
@@ -70,7 +68,7 @@ class Slabs:
         waves.search_from(state, seam - self._reach, seam + self._reach)
 
     def _close(self, seam: int) -> None:
-        state, band = self._state, slice(seam - self._reach, seam + self._reach)
+        state, band = self.state, slice(seam - self._reach, seam + self._reach)
         # A slab reads its neighbour's forest through closed arcs, perhaps before that one has started.
         state.depth[band], state.parent[band] = waves.FREE, waves.ROOT
         steps = state.steps.reshape(-1, state.stride)[band] if state.stride else state.steps
@@ -80,11 +78,11 @@ class Slabs:
         state.residual.put(arcs, 0)
 
     def _open(self, seam: int) -> None:
-        self._state.residual.put(*self._closed[seam])
+        self.state.residual.put(*self._closed[seam])
         del self._closed[seam]
 
     def _start(self, state: waves.State, start: int, stop: int, budget: int) -> Iterator[None]:
-        if np.count_nonzero(state.excess[start:stop:_SAMPLE] > 0) * _SAMPLE > _FEW_ROOTS * (stop - start):
+        if waves.repays_sweeps(state.residual, state.excess, start, stop):
             # A sweep writes to neighbours even through closed arcs, so it keeps away from the seams.
             start += self._reach if start in self._closed else 0
             stop -= self._reach if stop in self._closed else 0

@@ -31,6 +31,7 @@ class Unaries:
         dtype = widest(given, "unary")
         self._narrow = np.empty(given.size, given.dtype) if given.itemsize < 8 and len(blocks) > 4 else None
         self._wide: Array = (np.empty if self._narrow is None else np.zeros)(given.size, dtype)
+        self._edited = False
         kept = self._wide if self._narrow is None else self._narrow
 
         def copy(block: Block) -> None:
@@ -45,7 +46,10 @@ class Unaries:
         return self._wide.dtype.kind == "i"
 
     def given(self, pixels: Array | slice) -> Array:
-        return self._wide[pixels] if self._narrow is None else self._wide[pixels] + self._narrow[pixels]
+        if self._narrow is None:
+            return self._wide[pixels]
+        narrow = self._narrow[pixels].astype(self._wide.dtype)
+        return np.add(narrow, self._wide[pixels], out=narrow) if self._edited else narrow
 
     def shifted(self, pixels: Array | slice) -> Array:
         """Return the unaries of some pixels with their share of the pairwise tables."""
@@ -64,6 +68,7 @@ class Unaries:
     def sums(self, pixels: Array, amounts: Array) -> Array:
         """Return some pixels' unaries plus one amount, or one for each. Refuse what no unary can be."""
         if self._narrow is not None:
+            self._edited = True
             self._wide[pixels], self._narrow[pixels] = self.given(pixels), 0
         whole = self.whole and amounts.dtype.kind == "i"
         sums = np.empty(len(pixels), np.int64 if whole else np.float64)

@@ -22,6 +22,7 @@ import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import helper, kernel, least, prefetch
+from tightcut.flow.pages import unwritten
 
 FREE = 2**31 - 1  # the depth of a node outside the forest
 MAX_NODES = 2**30
@@ -31,8 +32,11 @@ SPARE = 4  # the low bits of a residual, which flow leaves alone
 IDLE, RESTART, _LABEL, _SPROUT, _SEED, _GROW, _DRAIN, _PRUNE = range(8)
 _AHEAD = 6  # how many queue entries early a node's memory is requested
 _BATCH = 64  # lost nodes whose children are listed together
-_BLOCK = 256  # nodes that stay in the cache between two passes over them
+_BLOCK = 256  # nodes whose roots are listed together
 _GROWTH, _RETRIES = 0.25, 2  # new nodes and drain steps allowed for each node that the last wave pruned
+_FEW_ROOTS = 0.02  # below this share of the nodes, searching from each is cheaper than sweeping them all
+_FEW_UNSURE = 0.1  # below this share of nodes that their arcs could turn, sweeps would cancel little
+_SAMPLE = 61  # one node in so many is enough to tell
 _ROUNDS = 20  # retries of one deficit in a wave
 
 CURSOR = np.dtype(
@@ -54,6 +58,7 @@ class State(NamedTuple):
     excess: Array
     steps: Array  # [node * stride + d]: neighbour d's number less the node's; 0 where there is none
     stride: int  # 0 on a full grid, where all nodes have the same steps
+    unrolled: tuple[bool, ...]  # empty, or as long as the degree, which is then compiled in
     first: int  # the node of pixel 0
     depth: Array
     parent: Array  # the direction of a shallower node with room to this one
@@ -69,10 +74,15 @@ def workspace(start: int, stop: int) -> dict[str, Any]:
     """Return the queues and the cursor of a `State` that works on a range of nodes."""
     cursor = np.zeros(1, CURSOR)
     cursor["start"], cursor["stop"] = start, stop
-    queues = {
-        name: np.empty(stop - start + 1, np.uint32) for name in ("seeds", "queue", "active", "level_ends")
-    }
-    return {"pending": np.empty(2 * (stop - start) + 1, np.uint32), "cursor": cursor, **queues}
+    return {"cursor": cursor, **queues(stop - start)}
+
+
+def queues(nodes: int) -> dict[str, Any]:
+    """They are long enough for the worst case, but only the pages that are written take memory."""
+    size, block = nodes + 1, unwritten(6 * (nodes + 1), np.uint32)
+    names = ("seeds", "queue", "active", "level_ends")
+    lists = {name: block[index * size : (index + 1) * size] for index, name in enumerate(names)}
+    return {"pending": block[4 * size :], **lists}
 
 
 def search_from(state: State, start: int, stop: int) -> None:
@@ -91,6 +101,11 @@ def finish(state: State, budget: int) -> Iterator[None]:
 
 
 @helper
+def _degree(state: State) -> int:
+    return len(state.unrolled) or state.residual.shape[1]
+
+
+@helper
 def _neighbour(state: State, node: Any, direction: Any) -> Any:
     return np.uint32(node + state.steps[np.uintp(node * state.stride + direction)])
 
@@ -98,14 +113,14 @@ def _neighbour(state: State, node: Any, direction: Any) -> Any:
 @helper
 def _through(depth: Any, residual: Any) -> Any:
     """Return a neighbour's depth, or `FREE` if its arc has no room, without a branch."""
-    return depth | ((residual - (1 << SPARE)) >> 63 & FREE)
+    return np.int64(depth) | ((np.int64(residual) - (1 << SPARE)) >> 63 & FREE)
 
 
 @helper
 def _shallowest(state: State, node: Any) -> tuple[int, int]:
     """Return the least depth of a neighbour that has room to `node`, and its direction if there is one."""
     best = FREE << 16  # a depth above a direction, which is counted from `_STALE`
-    for direction in range(state.residual.shape[1]):
+    for direction in range(_degree(state)):
         depth = _through(state.depth[_neighbour(state, node, direction)], state.residual[node, direction])
         best = least(best, depth << 16 | (direction - _STALE))
     return best >> 16, (best & 0xFFFF) + _STALE
@@ -115,7 +130,7 @@ def _shallowest(state: State, node: Any) -> tuple[int, int]:
 def _search(state: State, nodes: Array, level: int, tail: int) -> int:
     """Bring the free nodes that some nodes reach into the forest at `level`, and append them to the queue."""
     for node in nodes:
-        for direction in range(state.residual.shape[1]):
+        for direction in range(_degree(state)):
             other = _neighbour(state, node, direction)
             if state.depth[other] == FREE and state.residual[other, direction ^ 1] >= 1 << SPARE:
                 state.depth[other] = level
@@ -352,10 +367,12 @@ def _prune(state: State, budget: int) -> int:
         for place in range(index, stop):
             node = pending[np.uintp(place)]
             low, high = min(low, node), max(high, node)
-            for direction in range(state.residual.shape[1]):
+            for direction in range(_degree(state)):
                 child = children[np.uintp(count)] = _neighbour(state, node, direction)
                 count += (parent[child] == direction ^ 1) & (depth[child] != FREE)
         index = stop
+        for place in range(count):
+            prefetch(state.residual, children[place])
         for place in range(count):
             child = pending[np.uintp(lost)] = children[place]
             level, parent[child] = _shallowest(state, child)
@@ -395,7 +412,7 @@ def _reopen(state: State, edits: int) -> None:
 def advance(state: State, edits: int, budget: int) -> bool:
     """Visit about `budget` nodes, and return whether the cut is found.
 
-    The first `edits` of `seeds` are pixels whose excess has changed. There are none unless the phase is `IDLE`.
+    The first `edits` of `seeds` are pixels whose excess has changed, which it may only in the phase `IDLE`.
     """
     at = state.cursor[0]
     if edits:
@@ -422,58 +439,31 @@ def advance(state: State, edits: int, budget: int) -> bool:
 
 
 @kernel
-def read_flips(depth: Array, side: Array, cursor: Array, flips: Array) -> int:
-    """Bring `side` up to date where the forest was touched. Count the changes, and list those that fit."""
-    at = cursor[0]
+def read_flips(depth: Array, first: int, words: Array, cursor: Array, flips: Array) -> int:
+    """Update each pixel's bit where the forest was touched. Count the changes, and list those that fit."""
+    at, depth = cursor[0], depth[first : len(depth) - first]
     count = 0
-    for start in range(at["low"], at["high"] + 1, 128):
-        depths, sides = depth[start : start + 128], side[start : start + 128]
-        changed = 0
-        for index in range(len(sides)):
-            changed += (depths[index] != FREE) != sides[index]
-        if changed:
-            if count + changed < len(flips):
-                place = count
-                for index in range(len(sides)):
-                    flips[np.uintp(place)] = start + index
-                    place += (depths[index] != FREE) != sides[index]
-            for index in range(len(sides)):
-                sides[index] = depths[index] != FREE
-            count += changed
-    at["low"], at["high"], at["flips"] = len(side), -1, at["flips"] + count
+    for index in range(max(at["low"] - first, 0) >> 5, min((at["high"] - first >> 5) + 1, len(words))):
+        depths, word = depth[32 * index : 32 * index + 32], np.uint32(0)
+        for bit in range(len(depths)):
+            word = np.uint32(word | np.uint32(depths[bit] != FREE) << np.uint32(bit))
+        changed, words[index] = word ^ words[index], word
+        for bit in range(32 if changed else 0):
+            flips[min(count, len(flips) - 1)] = 32 * index + bit
+            count += changed >> bit & 1
+    at["low"], at["high"], at["flips"] = FREE, -1, at["flips"] + count
     return count
 
 
 @kernel
-def fill_arcs(
-    state: State,
-    forward: Array,
-    backward: Array,
-    columns: tuple[int, int],
-    first: int,
-    rule: Any,
-    words: Array,
-) -> None:
-    """Set the arcs to the neighbours of the nodes from `first` on (`forward[pair, column]`), and back.
-
-    The outward residual's spare bits are the weight's next ones, and the inward one's follow those.
-    """
-    (factor, top), word, outward, inward = rule, words.dtype.type, words[0], words[1]
-    for low in range(columns[0], columns[1], len(outward)):
-        count = min(len(outward), columns[1] - low)
-        for pair in range(len(forward)):
-            ahead, back = forward[pair, low:], backward[pair, low:]
-            for index in range(count):
-                outward[index] = word(min(ahead[index] * factor, top))
-            for index in range(count):
-                scaled = min(back[index] * factor, top)
-                inward[index] = word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
-            for index in range(count):
-                node = np.uint32(first + low - columns[0] + index)
-                other = _neighbour(state, node, 2 * pair)
-                if other != node:
-                    state.residual[other, np.uintp(2 * pair + 1)] = outward[index]
-                    state.residual[node, np.uintp(2 * pair)] = inward[index]
+def repays_sweeps(residual: Array, excess: Array, start: int, stop: int) -> bool:
+    roots = unsure = 0
+    for index in range((stop - start) // _SAMPLE):
+        node, room = start + index * _SAMPLE + index * index % _SAMPLE, 0  # out of step with any row
+        for direction in range(residual.shape[1]):
+            room += residual[node, direction] >> SPARE
+        roots, unsure = roots + (excess[node] > 0), unsure + (abs(excess[node]) < room)
+    return bool(min(roots / _FEW_ROOTS, unsure / _FEW_UNSURE) * _SAMPLE > stop - start)
 
 
 @kernel
@@ -486,7 +476,7 @@ def sweep(state: State, start: int, stop: int, backward: int) -> None:
     for index in range(start, stop):
         node = np.uint32(start + stop - 1 - index if backward else index)
         own = np.int64(excess[node])
-        for pair in range(residual.shape[1] // 2):
+        for pair in range(_degree(state) // 2):
             other = _neighbour(state, node, 2 * pair + backward)
             direction, opposite = np.uintp(2 * pair + backward), np.uintp(2 * pair + 1 - backward)
             if other != node:

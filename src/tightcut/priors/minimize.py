@@ -203,7 +203,7 @@ def _minimize(
         else:
             ranks = costs[pixels] if method == "unary-pinpoint" else graph.min_marginals(pixels)
         pins.flat[pinpoint(graph.network, constraints, pixels, ranks)] = True
-        mask = graph.network.side.reshape(unary.shape).copy()
+        mask = graph.network.side.reshape(unary.shape)
     energy = graph.energy(mask)
     return TightCut(
         mask, energy, min(relaxation.lower_bound, energy) if relaxation else bound, pins, relaxation

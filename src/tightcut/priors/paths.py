@@ -45,11 +45,12 @@ def cheapest_bridge(tightness: Tightness, goal: int, pixels: Array, costs: Array
     a node's neighbours are.
     """
     pieces, touched = tightness.look_up(goal, pixels)
-    tolls, circle, starts = np.empty((3, len(pixels)), np.int64)
-    ends, leaders = np.empty(len(pixels), bool), np.full(pieces.max(initial=0) + 1, -1)
-    faces, costs = tightness.goals[goal][1:], np.ascontiguousarray(costs, np.float64)
-    count = _lay_out(pieces, touched, costs, faces, tolls, circle, starts, ends, leaders)
-    nodes = _cheapest(tolls, steps, circle, starts[:count], ends, 2 * _UNIT)
+    (tolls, circle), ends = np.empty((2, len(pixels)), np.int64), np.empty((2, len(pixels)), bool)
+    faces, leaders = tightness.goals[goal][1:], np.full(pieces.max(initial=0) + 1, -1)
+    _lay_out(pieces, touched, np.ascontiguousarray(costs, np.float64), faces, tolls, circle, ends, leaders)
+    # From a face that a large piece touches, the search would spread all around that piece.
+    near, far = sorted(ends, key=np.count_nonzero)
+    nodes = _cheapest(tolls, steps, circle, near.nonzero()[0], far, 2 * _UNIT)
     return np.asarray(nodes[pieces[nodes] < 0])
 
 
@@ -70,12 +71,11 @@ def _lay_out(
     faces: tuple[int, int],
     tolls: Array,
     circle: Array,
-    starts: Array,
     ends: Array,
     leaders: Array,
-) -> int:
-    """Write a bridge's search problem, and count its starts."""
-    total, count = 0.0, 0
+) -> None:
+    """Write a bridge's search problem."""
+    total = 0.0
     for node in range(len(pieces)):
         total += costs[node] if pieces[node] == BACKGROUND and costs[node] < np.inf else 0.0
     scale = _UNIT / max(total, 1.0)
@@ -87,9 +87,8 @@ def _lay_out(
             circle[node], circle[leader], tolls[node] = circle[leader], node, 0
         elif piece == BACKGROUND and costs[node] < np.inf:
             tolls[node] = costs[node] * scale
-        starts[count], ends[node] = node, touched[node] & faces[1] == faces[1]
-        count += (tolls[node] >= 0) & (touched[node] & faces[0] == faces[0])
-    return count
+        for end in range(2):
+            ends[end, node] = (tolls[node] >= 0) & (touched[node] & faces[end] == faces[end])
 
 
 @kernel

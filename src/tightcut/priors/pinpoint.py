@@ -55,7 +55,7 @@ class Pinpointer:
         while len(candidates):
             size = 1 + int(_BATCH * (len(self.pins) - before))
             ahead = candidates[: size + _LOOK_AHEAD]
-            wanted = ~self.network.side[ahead]
+            wanted = ~self.network.holds(ahead)
             places = np.flatnonzero(wanted & is_active(ahead) if is_active else wanted)[:size]
             if not len(places):
                 candidates = candidates[len(ahead) :]

@@ -51,7 +51,7 @@ class Rays:
         check_size(total := sum(picture.size for picture in given), "views")
         require(_PIXEL_BYTES * total, f"silhouettes of {total:,} pixels")
         self._silhouettes = [picture != 0 for picture in given]
-        self.count = sum(map(np.count_nonzero, self._silhouettes))
+        self.count = int(sum(map(np.count_nonzero, self._silhouettes)))
         self.carved = np.zeros(math.prod(shape), bool)
         self.through = np.empty((len(views), self.carved.size), np.int32)
         first = 0
@@ -63,7 +63,7 @@ class Rays:
                 self.carved[span][voxels[~hits]] = True
                 through[span] = self.count
                 through[span][voxels[hits]] = numbers[pixels[hits]]
-            first += np.count_nonzero(shown)
+            first += int(np.count_nonzero(shown))
 
     def sums(self, values: Array) -> Array:
         """Add up flat values along each ray. An entry more, which is always plenty, stands for no ray."""

@@ -109,7 +109,9 @@ class Tightness:
 
     def flip(self, pixels: Array) -> None:
         """Add or take back flat pixels. Those of the first mask stay."""
-        self._added = np.setxor1d(self._added, pixels, assume_unique=True)
+        both = np.concatenate([self._added, pixels])
+        both.sort()
+        self._added = both[: _drop_pairs(both)]
         runs, first = self._runs, len(self._first_sets)
         if (room := first + len(self._added)) > len(runs.places):
             runs = self._runs = runs._replace(
@@ -167,6 +169,19 @@ def _find(sets: Array, run: Any, region: int) -> int:
         sets[run, region, 0] = sets[sets[run, region, 0], region, 0]
         run = sets[run, region, 0]
     return int(run)
+
+
+@kernel
+def _drop_pairs(pixels: Array) -> int:
+    """Keep and count the sorted pixels that occur once. `numpy.setxor1d` would outlast a small cut."""
+    count = 0
+    for pixel in pixels:
+        if count and pixels[count - 1] == pixel:
+            count -= 1
+        else:
+            pixels[count] = pixel
+            count += 1
+    return count
 
 
 @kernel

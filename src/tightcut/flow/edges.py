@@ -1,0 +1,57 @@
+"""Kernels that write weights into a network's residuals, and read them back.
+
+An edge's outward residual has the weight's next bits as its spare ones, and the inward one those after them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from tightcut._arrays import Array
+from tightcut._jit import kernel
+from tightcut.flow.waves import SPARE
+
+Layout = tuple[Array, Array, int, int]
+"""A `State`'s residual, steps and stride, and the node to start from."""
+
+
+@kernel
+def write(
+    layout: Layout, forward: Array, backward: Array, columns: tuple[int, int], rule: Any, words: Array
+) -> None:
+    """Set the arcs to the nodes' neighbours, from `forward[pair, column]`, and those back."""
+    (residual, steps, stride, first), (factor, top) = layout, rule
+    word, outward, inward = words.dtype.type, words[0], words[1]
+    for low in range(columns[0], columns[1], len(outward)):
+        count = min(len(outward), columns[1] - low)
+        for pair in range(len(forward)):
+            ahead, back = forward[pair, low:], backward[pair, low:]
+            # Short loops, because the compiler vectorises none that also scatters.
+            for index in range(count):
+                outward[index] = word(min(ahead[index] * factor, top))
+            for index in range(count):
+                scaled = min(back[index] * factor, top)
+                inward[index] = word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
+            for index in range(count):
+                node = first + low - columns[0] + index
+                step = steps[np.uintp(node * stride + 2 * pair)]
+                if step:
+                    residual[np.uintp(node + step), np.uintp(2 * pair + 1)] = outward[index]
+                    residual[np.uintp(node), np.uintp(2 * pair)] = inward[index]
+
+
+@kernel
+def read(layout: Layout, count: int, places: Array, fraction: int, weights: Array) -> None:
+    """Read symmetric edges, at rising flat indices into (pairs, `count` nodes)."""
+    residual, steps, stride, first = layout
+    pair, spare = 0, (1 << SPARE) - 1
+    for index in range(len(places)):
+        while places[index] >= (pair + 1) * count:
+            pair += 1
+        node = first + places[index] - pair * count
+        step = steps[node * stride + 2 * pair]
+        inward, outward = residual[node, 2 * pair], residual[node + step, 2 * pair + 1] if step else 0
+        whole = ((inward >> SPARE) + (outward >> SPARE)) >> 1
+        weights[index] = (
+            whole << fraction | ((outward & spare) << SPARE | inward & spare) >> 2 * SPARE - fraction
+        )
