@@ -161,6 +161,7 @@ class Network:
 
     def slices(self, budget: int = _SLICE) -> Iterator[None]:
         """Do the work of `solve`, pausing after about `budget` node visits. It may be left at any pause."""
+        budget = max(budget * 8 // max(self._state.residual.shape[1], 8), 1)  # a visit costs by its arcs
         if not self._forest_is_kept:
             self._edits = 0
             yield from self._slabs.begin(budget)

@@ -78,8 +78,9 @@ class Slabs:
         state.residual.put(arcs, 0)
 
     def _open(self, seam: int) -> None:
-        self.state.residual.put(*self._closed[seam])
-        del self._closed[seam]
+        if saved := self._closed.get(seam):  # threads that read weights may both come here
+            self.state.residual.put(*saved)
+            self._closed.pop(seam, None)
 
     def _start(self, state: waves.State, start: int, stop: int, budget: int) -> Iterator[None]:
         if waves.repays_sweeps(state.residual, state.excess, start, stop):
