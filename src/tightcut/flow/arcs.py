@@ -93,6 +93,11 @@ class Arcs:
             self._forward, self._backward, self._packed = weights, weights, None
         return self._forward, self._backward
 
+    def share_below(self, weight: float) -> float:
+        """Estimate what share of the arcs is lighter than `weight` but not free; 0 if they are packed."""
+        sample = self._forward.ravel()[:: self._forward.size >> 8 | 1]
+        return int(np.count_nonzero(sample[sample < np.float64(weight)])) / max(len(sample), 1)
+
     def beyond(self, values: Array, pair: int, span: slice) -> Array:
         """Return the flat `values` at the neighbours of the pixels in `span`, and any where there is none."""
         if self.steps.ndim == 2:

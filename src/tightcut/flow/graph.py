@@ -18,6 +18,8 @@ from tightcut.flow.pairwise import Pairwise, Terms
 from tightcut.flow.threads import each, thread_count
 from tightcut.flow.unaries import Unaries, widest
 
+_MANY_LIGHT = 0.15  # with this share of light arcs a cut runs along them, and 32 bits seldom prove it
+
 
 def graph_bytes(unary: Array, terms: Terms) -> int:
     """Return about how much memory a `GridGraph` and its mask take."""
@@ -84,7 +86,10 @@ class GridGraph:
         self.arcs = arcs = Arcs(terms, packs(terms), self._threads)
         self.unaries = Unaries(given, terms.blocks, arcs.shift, self._threads)
         self._numbers: list[Array] = []
-        self._build(FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree))
+        scale = FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree)
+        if not arcs.whole and arcs.share_below(scale.unit / TOLERANCE) > _MANY_LIGHT:
+            scale = scale.refined(arcs.heaviest, math.inf)
+        self._build(scale)
 
     def solve(self) -> Mask:
         """Return the mask of least energy; of several, the one with the smallest object.
