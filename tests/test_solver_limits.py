@@ -50,7 +50,7 @@ def test_unaries_at_both_ends_of_an_int64():
 
 
 def test_many_light_weights_start_in_64_bits():
-    unary, weights = np.random.default_rng(0).random((2, 30, 30))
+    unary, weights = np.random.default_rng(0).random((2, 210, 210))
     graphs = [GridGraph(unary, dict.fromkeys(GRID, weights**power)) for power in (1, 20)]
     assert [graph.network.scale.dtype for graph in graphs] == [np.int32, np.int64]
 

@@ -87,7 +87,8 @@ class GridGraph:
         self.unaries = Unaries(given, terms.blocks, arcs.shift, self._threads)
         self._numbers: list[Array] = []
         scale = FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree)
-        if not arcs.whole and arcs.share_below(scale.unit / TOLERANCE) > _MANY_LIGHT:
+        worth_a_look = len(terms.blocks) > 1 and not arcs.whole
+        if worth_a_look and arcs.share_below(scale.unit / TOLERANCE) > _MANY_LIGHT:
             scale = scale.refined(arcs.heaviest, math.inf)
         self._build(scale)
 
