@@ -33,11 +33,11 @@ def write(
                 scaled = min(back[index] * factor, top)
                 inward[index] = word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
             for index in range(count):
-                node = first + low - columns[0] + index
-                step = steps[np.uintp(node * stride + 2 * pair)]
-                if step:
-                    residual[np.uintp(node + step), np.uintp(2 * pair + 1)] = outward[index]
-                    residual[np.uintp(node), np.uintp(2 * pair)] = inward[index]
+                node = np.uint32(first + low - columns[0] + index)
+                other = np.uint32(node + steps[np.uintp(node * stride + 2 * pair)])
+                if other != node:
+                    residual[other, np.uintp(2 * pair + 1)] = outward[index]
+                    residual[node, np.uintp(2 * pair)] = inward[index]
 
 
 @kernel

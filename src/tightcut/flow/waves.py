@@ -37,6 +37,7 @@ _GROWTH, _RETRIES = 0.25, 2  # new nodes and drain steps allowed for each node t
 _FEW_ROOTS = 0.02  # below this share of the nodes, searching from each is cheaper than sweeping them all
 _FEW_UNSURE = 0.1  # below this share of nodes that their arcs could turn, sweeps would cancel little
 _SAMPLE = 61  # one node in so many is enough to tell
+_RUN = 16  # so many roots in a row of a full grid are not swept: they have nothing to cancel
 _ROUNDS = 20  # retries of one deficit in a wave
 
 CURSOR = np.dtype(
@@ -472,6 +473,20 @@ def sweep(state: State, start: int, stop: int, backward: int) -> None:
 
     This cancels noise and gathers what is left, in memory order, which is far cheaper than a search.
     """
+    done, count = 0, stop - start
+    while done < count:
+        length = count - done if state.stride else min(_RUN, count - done)
+        low, roots = stop - done - length if backward else start + done, 0
+        if length == _RUN:
+            for index in range(_RUN):
+                roots += state.excess[np.uintp(low + index)] > 0
+        if roots < _RUN:
+            _carry(state, low, low + length, backward)
+        done += length
+
+
+@helper
+def _carry(state: State, start: int, stop: int, backward: int) -> None:
     residual, excess = state.residual, state.excess
     for index in range(start, stop):
         node = np.uint32(start + stop - 1 - index if backward else index)
