@@ -67,7 +67,7 @@ def memory_rows(data: Path) -> Iterator[Row]:
 
 
 def _peak(data: Path, solver: Callable[..., Any]) -> float:
-    solver(*liver(data, LIVER_CROP, 1))  # loads the kernels
+    solver(*blobs((8, 8, 8), 1))
     unary, pairwise = liver(data, LIVER_BOX, 1)
     ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be used again uncounted
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
