@@ -16,6 +16,7 @@ from tightcut.segmentation.sway import force_of, sway_of, trust_left
 _SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
 # A wire is tight in 3-D, so there the prior cannot stop smoothing from eating the object.
 _VOLUME_SMOOTHNESS = 5.0
+_FIRMEST = 20  # nats that a later stroke has to overcome
 _STRAY = 3.0  # nats: a cell whose colour is this much against its label is a gap or a hair, and no sample
 _EARLY_DOUBT, _EARLY_VETO = 300.0, 15.0  # the prior's limits before the last round
 
@@ -60,7 +61,7 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
         appearance = learn(on, off, scene.pixel_grain)
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
     fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, fine_bias)
-    return Draft(mask, level, costs, fine, replace(prior, goals=held))
+    return Draft(mask, level, costs.clip(-_FIRMEST, _FIRMEST), fine, replace(prior, goals=held))
 
 
 def _is_baseless(mask: Mask, evidence: Array) -> bool:

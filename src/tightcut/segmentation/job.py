@@ -117,7 +117,7 @@ class Job:
     def result(self, fit: Fit) -> Segmentation:
         box = fit.request.box
         tight = box is not None and Tightness(fit.inside, self.prior(box).faces).holds
-        quality = score(fit.scene, fit.draft, has_box=box is not None)
+        quality = score(fit.draft)
         return Segmentation(
             tight, box, quality, self.picture.shape, fit.scene.box, fit.inside, fit.request.on
         )

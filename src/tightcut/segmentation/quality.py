@@ -1,24 +1,18 @@
 """A guess at how right a mask is, with no truth to compare it to."""
 
-import math
-
 import numpy as np
 
 from tightcut.segmentation.evidence import Draft
-from tightcut.segmentation.scene import Scene
 
-# A logistic regression of IoU on the tuning sets.
-_OFFSET, _CLEAR, _CENTRAL, _SURROUNDED = -2.7, 3.1, 1.7, 0.9
+# Fitted to the IoU of photographs that the sketch had not learnt from.
+_TEMPERATURE, _FACTOR, _POWER = 3, 0.51, 1.12
 
 
-def score(scene: Scene, draft: Draft, has_box: bool) -> float:
-    """Masks are right more often where the rest of the box is clearly background, they hold its middle,
-    and the image goes on around it."""
-    cells, mask = scene.coarse, draft.mask
-    if not mask.any():
-        return 0.0
-    rest = draft.costs[~(mask | cells.outside).ravel()]
-    clear = float(np.tanh(rest / 4).mean()) if len(rest) else 0.5
-    middle = mask[tuple(slice(n * 3 // 10, n - n * 3 // 10) for n in mask.shape)]
-    central, surrounded = (middle.mean(), cells.outside[cells.border].mean()) if has_box else (1, 1)
-    return 1 / (1 + math.exp(-(_OFFSET + _CLEAR * clear + _CENTRAL * central + _SURROUNDED * surrounded)))
+def score(draft: Draft) -> float:
+    """Return the IoU that the mask can expect if its unaries, softened, are each cell's odds."""
+    mask, costs = draft.mask.ravel(), draft.costs
+    chances = 0.5 - 0.5 * np.tanh(costs / np.float32(2 * _TEMPERATURE))
+    missed = chances.sum(where=~(mask | draft.level.barred))
+    overlap = float(chances.sum(where=mask) / max(np.count_nonzero(mask) + missed, 1))
+    odds = _FACTOR * (overlap / (1.01 - overlap)) ** _POWER
+    return float(odds / (1 + odds))
