@@ -1,3 +1,5 @@
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,8 +11,9 @@ from PIL import Image, ImageDraw
 from scipy import ndimage
 from skimage import data
 
-from tightcut import segment
+from tightcut import _memory, segment
 from tightcut.priors.tightness import slab_faces
+from tightcut.segmentation import band
 
 
 def is_tight(result, margin=0.06, kind="weak"):
@@ -116,13 +119,66 @@ def test_the_saucer_and_cup_are_cut_from_the_table(coffee_mask):
         assert not coffee_mask[y, x]
 
 
-def test_the_prior_saves_an_object_that_smoothing_would_erase():
+def test_an_object_in_noise_as_strong_as_its_contrast():
     truth = ellipse((120, 120), (50, 50))
-    image = truth + np.random.default_rng(0).normal(0, 0.8, truth.shape)
-    assert oracles.iou(segment(image, box_around(truth, 3), tightness=None).mask, truth) < 0.1
-    result = segment(image, box_around(truth, 3))
+    result = segment(truth + np.random.default_rng(0).normal(0, 0.8, truth.shape), box_around(truth, 3))
     assert result.tight
-    assert oracles.iou(result.mask, truth) > 0.9
+    assert oracles.iou(result.mask, truth) > 0.95
+
+
+def test_the_prior_reaches_a_faint_tip_that_smoothing_would_erase():
+    truth = ellipse((300, 300), (60, 60))
+    image = 100.0 * truth + np.random.default_rng(0).normal(0, 10, truth.shape)
+    image[149:151, 210:232] += 25
+    box = (88, 88, 232, 212)
+    assert not segment(image, box, tightness=None).tight
+    result = segment(image, box, tightness="weak")
+    assert result.tight
+    assert oracles.iou(result.mask, truth) > 0.99
+
+
+@pytest.mark.parametrize(
+    "colors",
+    [
+        [(90, 90, 90)] * 2,
+        [(0, 0, 0), (255, 255, 255)],
+        [(255, 255, 255), (0, 0, 0)],
+        [(255, 0, 0), (0, 0, 255)],
+        np.linspace((0, 40, 80), (200, 240, 180), 40),
+    ],
+    ids=["flat", "white on black", "black on white", "two", "on a line"],
+)
+@pytest.mark.parametrize("side", [30, 400])
+def test_degenerate_colours_give_a_tight_mask(colors, side):
+    truth, half = ellipse((side, side), (0.3 * side, 0.4 * side)), len(colors) // 2
+    shades = np.random.default_rng(0).integers(max(half // 2, 1), size=truth.shape)
+    image = np.array(colors, np.uint8)[np.where(truth, -1 - shades, shades)]
+    result = segment(image, box_around(truth, side // 40))
+    assert result.tight
+    assert 0 <= result.score <= 1
+    if np.ptp(colors, axis=0).any():
+        np.testing.assert_array_equal(result.mask, truth)
+
+
+@pytest.mark.parametrize("shape", [(900, 700), (100, 130, 90)])
+@pytest.mark.parametrize("tightness", ["auto", "weak"])
+def test_a_band_that_is_cut_in_slabs_gives_the_same_object(shape, tightness, monkeypatch):
+    truth = ellipse(shape, [0.3 * length for length in shape])
+    image = truth + np.random.default_rng(0).normal(0, 0.3, shape)
+    box = box_around(truth, 2 if tightness == "auto" else 16)
+    whole = segment(image, box, tightness=tightness)
+    monkeypatch.setattr(band, "_SLAB_CELLS", 2000)
+    in_slabs = segment(image, box, tightness=tightness)
+    assert in_slabs.tight
+    assert oracles.iou(in_slabs.mask, whole.mask) > 0.997
+
+
+def test_too_large_an_image_is_refused_before_it_is_read(monkeypatch):
+    with pytest.raises(ValueError, match="the limit is 4,000,000,000"):
+        segment(np.broadcast_to(0.0, (10**6, 10**6)), (0, 0, 9, 9))
+    monkeypatch.setattr(_memory, "at_hand", lambda: 10**9)
+    with pytest.raises(MemoryError, match="a box of 30000 x 20000 pixels needs about"):
+        segment(np.broadcast_to(np.uint8(0), (30000, 30000)), (0, 0, 20000, 30000))
 
 
 @pytest.mark.parametrize("case", ["loose box", "two pieces", "hairline gap"])
@@ -244,6 +300,13 @@ def test_threads_get_the_same_mask_and_the_image_is_untouched(coffee_mask):
         for result in pool.map(segment, [image] * 8, [COFFEE_BOX] * 8):
             np.testing.assert_array_equal(result.mask, coffee_mask)
     np.testing.assert_array_equal(image, COFFEE)
+
+
+def test_another_process_gets_the_same_mask(coffee_mask):
+    call = f"tightcut.segment(data.coffee(), {COFFEE_BOX})"
+    code = f"import sys, tightcut; from skimage import data; sys.stdout.buffer.write({call}.mask)"
+    written = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
+    assert written == coffee_mask.tobytes()
 
 
 def test_memory_follows_the_box_not_the_image(coffee_mask):

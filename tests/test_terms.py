@@ -5,6 +5,7 @@ from scipy.stats import multivariate_normal
 from skimage.color import rgb2lab
 
 from tightcut import SparseDomain
+from tightcut.terms.clusters import Clusters
 from tightcut.terms.color import ColorSpace
 from tightcut.terms.contrast import contrast_weights, lengths, neighbourhood, squared_differences
 from tightcut.terms.mixture import Mixture
@@ -55,3 +56,17 @@ def test_weights_on_eight_neighbours():
     for (down, right), plane in zip(offsets, weights.reshape(4, 5, 6), strict=True):
         difference = ((image[:, 2, 3] - image[:, 2 + down, 3 + right]) ** 2).sum()
         assert plane[2, 3] == pytest.approx(np.exp(-difference / 0.8) / np.hypot(down, right), rel=1e-5)
+
+
+@pytest.mark.parametrize("balance", [0, 0.5])
+def test_clusters_describe_their_members_and_nest(balance):
+    samples = np.random.default_rng(0).normal(size=(4, 900)) * [[9], [5], [2], [1]]
+    clusters = Clusters(samples, 12, balance)
+    labels = clusters.labels()
+    members = sorted((samples[:, labels == label] for label in range(12)), key=lambda each: each[0].mean())
+    for own, at in zip(members, np.argsort(clusters.means[:, 0]), strict=True):
+        assert clusters.sizes[at] == own.shape[1]
+        np.testing.assert_allclose(clusters.means[at], own.mean(axis=1), atol=1e-5)
+        np.testing.assert_allclose(clusters.covariances[at], np.cov(own, bias=True), atol=1e-4)
+    np.testing.assert_array_equal(np.bincount(clusters.labels(5)), np.bincount(Clusters(samples, 5, balance).labels()))
+    assert len(set(zip(labels, clusters.labels(5), strict=True))) == 12

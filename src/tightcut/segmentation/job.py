@@ -14,7 +14,7 @@ from tightcut.segmentation.band import cut_everywhere, refine
 from tightcut.segmentation.coarse import cut_from_box
 from tightcut.segmentation.evidence import Draft
 from tightcut.segmentation.inputs import Picture
-from tightcut.segmentation.level import NO_PRIOR, Prior
+from tightcut.segmentation.level import NO_PRIOR, Level, Prior
 from tightcut.segmentation.marks import NO_MARKS, Marks
 from tightcut.segmentation.prompt import Model, Prompt
 from tightcut.segmentation.quality import score
@@ -187,6 +187,8 @@ def _closer_look(scene: Scene, mask: Mask, marks: Marks) -> Box | None:
 
 @functools.cache
 def _compile_the_rest() -> None:
-    """Cut an image that needs a bridge, so that all the waiting for the compiler is in the first run."""
+    """Make a cut that needs a bridge, and edit it, so that the first run does all the compiling."""
     scene = Scene(Picture.of(np.zeros((6, 6), np.uint8), None, None, None), np.s_[1:5, 1:5])
-    cut_from_box(scene, NO_MARKS, Prior(slab_faces(scene.box_shape, 0), (0,)))
+    level, mask = Level.coarse(scene, 1), np.zeros(scene.coarse.shape, bool)
+    for cost in (1, 2):
+        level.cut(np.full(mask.size, cost, np.float32), mask, NO_MARKS, Prior(slab_faces((4, 4), 0), (0,)))

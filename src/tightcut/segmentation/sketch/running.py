@@ -48,7 +48,7 @@ class Network:
     def layer(self, name: str, stack: Array, channels: int, size: int, rectified: bool = True) -> Array:
         side, stride = stack.shape[-1] // (2 if size == 2 else 1), 2 if size == 2 else 1
         starts, run, plane = _taps(stack.shape[1], side, size)
-        staged = np.zeros((stack.shape[1] * stride**2, plane), np.float32)
+        staged = np.zeros(stack.shape[1] * stride**2 * plane, np.float32)
         out = np.empty((1, channels, side, side), np.float32)
         floor = np.float32(0 if rectified else -np.inf)
         _convolve(stack[0], self._weights[name], starts, floor, staged, np.empty(run, np.float32), out[0])
@@ -83,33 +83,37 @@ def _taps(channels: int, side: int, size: int) -> tuple[Array, int, int]:
 def _convolve(
     stack: Array, weights: Array, starts: Array, floor: np.float32, staged: Array, total: Array, out: Array
 ) -> None:
-    side, stride = out.shape[1], stack.shape[1] // out.shape[1]
-    for plane in range(len(staged)):
-        channel, phase = divmod(plane, stride * stride)
+    side, halves = out.shape[1], int(stack.shape[1] > out.shape[1])
+    planes, whole = len(stack) << 2 * halves, len(starts) & -4
+    for plane in range(planes):
+        channel, down, across = plane >> 2 * halves, plane >> 1 & halves, plane & halves
         for y in range(side):
-            source = stack[channel, y * stride + phase // stride][phase % stride :]
-            target = staged[plane][(y + 1) * (side + 1) + 1 :]
-            for x in range(side):
-                target[x] = source[np.uintp(x * stride)]
-    flat, whole = staged.reshape(staged.size), len(starts) // 4 * 4
+            row, first = np.uintp((y << halves) + down), plane * (len(total) + 2 * side + 4) + (y + 1) * (side + 1) + 1
+            if halves:
+                for x in range(side):
+                    staged[np.uintp(first + x)] = stack[channel, row, np.uintp(2 * x + across)]
+            else:
+                for x in range(side):
+                    staged[np.uintp(first + x)] = stack[channel, row, x]
     for channel in range(len(out)):
-        bias, factors = weights[channel, 0], weights[channel][1:]
+        factors = weights[channel]
+        bias = factors[0]
         for at in range(len(total)):
             total[at] = bias
         for tap in range(0, whole, 4):
-            first, second = flat[starts[tap] :], flat[starts[tap + 1] :]
-            third, fourth = flat[starts[tap + 2] :], flat[starts[tap + 3] :]
-            a, b, c, d = factors[tap], factors[tap + 1], factors[tap + 2], factors[tap + 3]
+            a, b, c, d = factors[tap + 1], factors[tap + 2], factors[tap + 3], factors[tap + 4]
+            one, two, three, four = starts[tap], starts[tap + 1], starts[tap + 2], starts[tap + 3]
             for at in range(len(total)):
-                total[at] += a * first[at] + b * second[at] + c * third[at] + d * fourth[at]
+                pair = a * staged[np.uintp(one + at)] + b * staged[np.uintp(two + at)]
+                total[at] += pair + c * staged[np.uintp(three + at)] + d * staged[np.uintp(four + at)]
         for tap in range(whole, len(starts)):
-            first, a = flat[starts[tap] :], factors[tap]
+            a, one = factors[tap + 1], starts[tap]
             for at in range(len(total)):
-                total[at] += a * first[at]
+                total[at] += a * staged[np.uintp(one + at)]
         for y in range(side):
-            source, target = total[y * (side + 1) :], out[channel, y]
             for x in range(side):
-                target[x] = source[x] if source[x] > floor else floor
+                value = total[np.uintp(y * (side + 1) + x)]
+                out[channel, y, x] = value if value > floor else floor
 
 
 @summing_kernel
