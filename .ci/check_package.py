@@ -46,7 +46,9 @@ def build(folder: Path) -> Path:
 
     with tarfile.open(sdist) as archive:
         packed = {ROOT / name.partition("/")[2] for name in archive.getnames()}
-    wanted = files_in(SOURCE, *(ROOT / name for name in ["benchmarks", "docs", "examples", "tests"]))
+    wanted = files_in(
+        SOURCE, *(ROOT / name for name in ["benchmarks", "docs", "examples", "tests", "training"])
+    )
     beside = [".gitignore", "CHANGELOG.md", "LICENSE", "PKG-INFO", "README.md", "pyproject.toml"]
     wrong = packed ^ (wanted | {ROOT / name for name in beside})
     assert not wrong, f"missing from the sdist, or in it by mistake: {wrong}"

@@ -23,7 +23,10 @@ def test_a_layer_is_a_correlation(size, side, channels):
     stack, rows = rng.normal(size=(channels, side, side)), rng.normal(size=(3, 1 + channels * size**2))
     filters = rows[:, 1:].reshape(3, channels, size, size)
     expected = np.array(
-        [sum(ndimage.correlate(*each, mode="constant") for each in zip(stack, own, strict=True)) for own in filters]
+        [
+            sum(ndimage.correlate(*each, mode="constant") for each in zip(stack, own, strict=True))
+            for own in filters
+        ]
     )
     expected = rows[:, :1, None] + (expected[:, 1::2, 1::2] if size == 2 else expected)
     for rectified in (False, True):
@@ -36,11 +39,15 @@ def test_training_learns_and_its_weights_run_the_same_without_pytorch():
     from training.fitting import fitted
 
     disc = ellipse(COFFEE.shape[:2], (120, 150))
-    photo = Photo(Path(), np.where(disc[..., None], COFFEE, data.rocket()[:400, :600]), disc * np.uint8(255), ())
+    photo = Photo(
+        Path(), np.where(disc[..., None], COFFEE, data.rocket()[:400, :600]), disc * np.uint8(255), ()
+    )
     planes, groups, targets = examples([photo], 60, seed=0)
     trainee = fitted([planes, groups, targets], steps=40)
     network = Network(trainee.weights())
-    ours = np.array([network.logits(Cues(np.float32(each), own)) for each, own in zip(planes, groups, strict=True)])
+    ours = np.array(
+        [network.logits(Cues(np.float32(each), own)) for each, own in zip(planes, groups, strict=True)]
+    )
     ours = ours[:, RING : RING + INNER, RING : RING + INNER]
     theirs = trainee(torch.from_numpy(planes), torch.from_numpy(groups))[-1].detach()
     np.testing.assert_allclose(ours, theirs, atol=0.1, rtol=0.02)

@@ -68,5 +68,7 @@ def test_clusters_describe_their_members_and_nest(balance):
         assert clusters.sizes[at] == own.shape[1]
         np.testing.assert_allclose(clusters.means[at], own.mean(axis=1), atol=1e-5)
         np.testing.assert_allclose(clusters.covariances[at], np.cov(own, bias=True), atol=1e-4)
-    np.testing.assert_array_equal(np.bincount(clusters.labels(5)), np.bincount(Clusters(samples, 5, balance).labels()))
+    np.testing.assert_array_equal(
+        np.bincount(clusters.labels(5)), np.bincount(Clusters(samples, 5, balance).labels())
+    )
     assert len(set(zip(labels, clusters.labels(5), strict=True))) == 12

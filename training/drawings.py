@@ -37,7 +37,9 @@ def _neighbour(rng: Generator, truth: Mask) -> Mask:
     """Return another shape, just past one side of the object's box or reaching a little into it."""
     box = bounding_box(truth)
     sides = np.maximum(np.multiply(extents(box), rng.uniform(0.3, 1.2, 2)), 2).astype(int)
-    corner = np.array([rng.integers(side.start - n // 2, side.stop - n // 2) for side, n in zip(box, sides, strict=True)])
+    corner = np.array(
+        [rng.integers(side.start - n // 2, side.stop - n // 2) for side, n in zip(box, sides, strict=True)]
+    )
     axis = rng.integers(2)
     away = round(rng.uniform(-0.12, 0.12) * sides[axis])
     corner[axis] = box[axis].stop + away if rng.random() < 0.5 else box[axis].start - away - sides[axis]
@@ -72,7 +74,10 @@ def _shape(rng: Generator, shape: Shape) -> Mask:
                 ImageDraw.Draw(canvas).polygon(points, 1)
             mask = np.array(canvas, bool)
     if rng.random() < 0.12:  # in two pieces
-        mask &= abs((down if rng.random() < 0.5 else across) - rng.normal(0, 0.2)) > 0.01 + 0.3 * rng.random() ** 2
+        mask &= (
+            abs((down if rng.random() < 0.5 else across) - rng.normal(0, 0.2))
+            > 0.01 + 0.3 * rng.random() ** 2
+        )
     return mask if mask.any() else reach < 1
 
 

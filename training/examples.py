@@ -47,6 +47,7 @@ def examples(sample: Iterable[Photo], count: int, seed: int) -> list[Array]:
 
 
 def example(picture: Array, truth: Array, box: Box) -> tuple[Array, Array, Array]:
-    cues = cues_of(Scene(Picture.of(picture, -1, None, None), box))
+    scene = Scene(Picture.of(picture, -1, None, None), box)
+    cues = cues_of(scene.wide_colors, scene.wide_clear, scene.wide.box, scene.rounding)
     target = Image.fromarray(truth[box] / np.float32(255)).resize((INNER, INNER), Image.Resampling.BOX)
     return cues.planes.astype(np.float16), cues.groups.astype(np.uint8), np.asarray(target, np.float16)

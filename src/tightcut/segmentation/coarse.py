@@ -10,7 +10,7 @@ from tightcut.segmentation.evidence import Draft, Evidence
 from tightcut.segmentation.level import Level, Prior
 from tightcut.segmentation.marks import Marks
 from tightcut.segmentation.scene import Scene
-from tightcut.segmentation.starts import from_guess, from_sketch, from_thirds
+from tightcut.segmentation.starts import from_guess, from_sketch
 from tightcut.segmentation.sway import force_of, sway_of, trust_left
 
 _SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
@@ -27,10 +27,10 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     smoothness = (_SMOOTHNESS if len(cells.shape) <= 2 else _VOLUME_SMOOTHNESS) * scene.detail
     level = Level.coarse(scene, smoothness)
     inside = ~cells.outside.ravel() if level.barred.all() else ~level.barred
-    if guess is not None:
-        start = from_guess(scene, inside, guess)
-    else:
-        start = (from_sketch if len(cells.shape) == 2 else from_thirds)(scene, inside)
+    if guess is None and len(cells.shape) > 1:
+        start = from_sketch(scene, inside)
+    else:  # a line is too little for the network: all of its box is the guess
+        start = from_guess(scene, inside, inside * 1.0 if guess is None else guess)
     trust, pull = _stroke_terms(scene, level, marks) if marks else (None, None)
 
     def swayed(costs: Array) -> Array:
@@ -49,9 +49,6 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
         appearance = learn(on, off, scene.rounding)
         evidence = swayed(appearance.costs(colors))
         costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
-        if start.last_resort is not None and _is_baseless(mask, evidence):
-            bias = bias + start.last_resort
-            costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(inside), mask, marks, round_prior)
         if not (mask.ravel() & inside).any():
             break
         on, off = (_unblended(side).ravel() & inside for side in (mask, ~mask))
@@ -62,11 +59,6 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
     fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, fine_bias)
     return Draft(mask, level, costs.clip(-_FIRMEST, _FIRMEST), fine, replace(prior, goals=held))
-
-
-def _is_baseless(mask: Mask, evidence: Array) -> bool:
-    """Whether a mask is a few wires and specks that colour does not clearly speak for."""
-    return bool(mask.mean() < 0.04 and evidence[mask.ravel()].sum() >= -4 * mask.sum())
 
 
 def _stroke_terms(scene: Scene, level: Level, marks: Marks) -> tuple[Array, Array]:

@@ -101,7 +101,7 @@ def _to_lab(first: Array, second: Array, third: Array) -> None:
 
 @helper
 def _compressed(light: np.float32) -> np.float32:
-    """CIELAB's cube root to within 3e-5, by a fitted start and one step of Newton's: cbrt does not vectorise."""
+    """CIELAB's cube root to 3e-5, by a fitted start and a step of Newton's, since cbrt does not vectorise."""
     above = light if light > _KNEE else _KNEE
     root = np.sqrt(above)
     start = np.float32(0.31811) * root + np.float32(0.7344) * np.sqrt(root) - np.float32(0.04939)

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightcut._arrays import Array
+from tightcut._arrays import Array, Box, Mask, extents
 from tightcut._jit import summing_kernel
 from tightcut.flow.domain import SparseDomain
 from tightcut.segmentation.appearance import ColorModel
-from tightcut.segmentation.scene import Scene
 from tightcut.terms.clusters import Clusters
 from tightcut.terms.contrast import squared_differences
 from tightcut.terms.geodesic import geodesic_distances
@@ -41,13 +40,13 @@ class Cues:
     groups: Array
 
 
-def cues_of(scene: Scene) -> Cues:
-    cells = scene.wide
-    bins = np.zeros((len(scene.wide_colors) + 3, SIDE, SIDE), np.float32)
-    _bin(scene.wide_colors, scene.wide_clear, *map(_spans, cells.box, cells.shape), bins)
+def cues_of(cell_colors: Array, cell_clear: Mask, box: Box, grain: float) -> Cues:
+    """Describe a box in a plane of cells, from their (channels, rows, columns) and which are transparent."""
+    bins, shape = np.zeros((len(cell_colors) + 3, SIDE, SIDE), np.float32), cell_clear.shape
+    _bin(*map(np.ascontiguousarray, (cell_colors, cell_clear)), *map(_spans, box, shape), bins)
     colors, (roughness, hue_roughness, clear) = np.split(bins.reshape(len(bins), -1), [-3])
     beyond = np.zeros((SIDE, SIDE), bool)
-    for lines, side, length in zip((beyond, beyond.T), cells.box, cells.shape, strict=True):
+    for lines, side, length in zip((beyond, beyond.T), box, shape, strict=True):
         lines[:RING] |= side.start == 0
         lines[-RING:] |= side.stop == length
     beyond = beyond.ravel()
@@ -65,6 +64,7 @@ def cues_of(scene: Scene) -> Cues:
     centred = colors - colors.mean(axis=1, keepdims=True)
     variances = (centred * centred).mean(axis=1)
 
+    height, width = extents(box)
     planes = np.empty((PLANES, SIDE * SIDE), np.float32)
     planes[0], planes[1], planes[2], planes[3] = 2 * _IN_BOX * (1 - clear) - 1, beyond, abs(_ACROSS), _DOWN
     planes[4:6] = np.log1p(edges)
@@ -73,9 +73,9 @@ def cues_of(scene: Scene) -> Cues:
     planes[[9, 15]] = np.log1p(np.minimum(far, 100)) / 2 - 1
     planes[10] = centred[0] / (2 * np.sqrt(variances[0]) + 2)
     planes[11] = np.log1p(np.hypot(*colors[1:3]) / 30) - 0.5 if len(colors) >= 3 else -0.5
-    planes[12] = max(-2, min(math.log(cells.box_shape[1] / cells.box_shape[0]), 2))
+    planes[12] = max(-2, min(math.log(width / height), 2))
     planes[13] = math.log(usual_edge) / 2 - 1
-    planes[14] = _oddness(colors, around, scene.rounding) if around.any() else 0
+    planes[14] = _oddness(colors, around, grain) if around.any() else 0
 
     spread = np.sqrt(variances.sum()) + np.float32(0.1)
     by_color = Clusters(colors, MOST_GROUPS, balance=0.5)
@@ -103,7 +103,7 @@ def _spans(box: slice, length: int) -> Array:
 
 @summing_kernel
 def _bin(colors: Array, clear: Array, rows: Array, columns: Array, out: Array) -> None:
-    """Add up means: of each channel, of the change to the next cells, of that in hue alone, and of `clear`."""
+    """Add up the means of each channel, of the change to the next cells, of that in hue, and of `clear`."""
     channels, height, width = colors.shape
     for row in range(SIDE):
         for y in range(np.uintp(rows[0, row]), np.uintp(rows[1, row])):

@@ -1,4 +1,4 @@
-"""Run the network, in about a millisecond and with no framework."""
+"""Run the network, with no framework."""
 
 import functools
 from collections.abc import Mapping
@@ -8,22 +8,11 @@ import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import summing_kernel
-from tightcut.segmentation.scene import Scene
-from tightcut.segmentation.sketch.cues import INNER, MOST_GROUPS, RING, SIDE, Cues, cues_of
+from tightcut.segmentation.sketch.cues import MOST_GROUPS, SIDE, Cues
 from tightcut.segmentation.sketch.network import stage_logits
 
 WEIGHTS = files(__package__) / "weights.npz"
 _LANES = 32  # a run of this many leaves no slow end to a vectorised loop
-
-
-def sketch(scene: Scene) -> Array:
-    """Return the log-odds that each flat coarse cell of a 2-D scene is object."""
-    logits, cells = trained().logits(cues_of(scene)), scene.coarse
-    for length, side, count in zip(cells.shape, cells.box, cells.box_shape, strict=True):
-        places = ((np.arange(length) - side.start + 0.5) * (INNER / count) - 0.5).clip(0, INNER - 1) + RING
-        before, part = places.astype(np.intp), (places % 1).astype(np.float32)[:, None]
-        logits = (logits[before] * (1 - part) + logits[before + 1] * part).T
-    return np.asarray(logits.ravel())
 
 
 class Network:
@@ -88,7 +77,10 @@ def _convolve(
     for plane in range(planes):
         channel, down, across = plane >> 2 * halves, plane >> 1 & halves, plane & halves
         for y in range(side):
-            row, first = np.uintp((y << halves) + down), plane * (len(total) + 2 * side + 4) + (y + 1) * (side + 1) + 1
+            row, first = (
+                np.uintp((y << halves) + down),
+                plane * (len(total) + 2 * side + 4) + (y + 1) * (side + 1) + 1,
+            )
             if halves:
                 for x in range(side):
                     staged[np.uintp(first + x)] = stack[channel, row, np.uintp(2 * x + across)]
