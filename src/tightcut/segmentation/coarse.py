@@ -7,7 +7,7 @@ import numpy as np
 from tightcut._arrays import Array, Mask, dilate
 from tightcut.segmentation.appearance import Appearance
 from tightcut.segmentation.evidence import Draft, Evidence
-from tightcut.segmentation.level import Level, Prior
+from tightcut.segmentation.level import NO_PRIOR, Level, Prior
 from tightcut.segmentation.marks import Marks
 from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.starts import from_guess, from_sketch
@@ -18,7 +18,6 @@ _SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
 _VOLUME_SMOOTHNESS = 5.0
 _FIRMEST = 20  # nats that a later stroke has to overcome
 _STRAY = 3.0  # nats: a cell whose colour is this much against its label is a gap or a hair, and no sample
-_EARLY_DOUBT, _EARLY_VETO = 300.0, 15.0  # the prior's limits before the last round
 
 
 def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None = None) -> Draft:
@@ -39,18 +38,16 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     def learn(on: Mask, off: Mask, grain: float) -> Appearance:
         return Appearance(colors.compress(on, axis=1), colors.compress(off, axis=1), start.around, grain)
 
-    # Until the last round the models may be wrong, so the box is given up less easily. But it can always
-    # be given up: a bridge forced through clear background would teach them that it is object.
-    learning = replace(prior, doubt=_EARLY_DOUBT * scene.detail, veto=_EARLY_VETO, rough=True)
     prior = replace(prior, doubt=prior.doubt * scene.detail)
     mask, on, off = np.zeros(cells.shape, bool), start.on, start.off
     bias = start.costs if trust is None else trust * start.costs
-    for round_prior in [learning] * (start.rounds - 1) + [prior]:
+    # A bridge through background would teach the models that it is object, so the prior comes last.
+    for round_prior in [NO_PRIOR] * (start.rounds - 1) + [prior]:
         appearance = learn(on, off, scene.rounding)
         evidence = swayed(appearance.costs(colors))
         costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
         if not (mask.ravel() & inside).any():
-            break
+            continue
         on, off = (_unblended(side).ravel() & inside for side in (mask, ~mask))
         if (on & (evidence < _STRAY)).any():
             on, off = on & (evidence < _STRAY), off & (evidence > -_STRAY)

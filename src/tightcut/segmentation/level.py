@@ -29,8 +29,7 @@ class Prior:
     """The goals of tightness that the mask should meet, between which box pixels, against how much evidence.
 
     A goal is given up if the unaries along its cheapest bridge add up to more than `doubt`, or if one
-    of them alone is above `veto`. A `rough` prior pins whole bridges, where pinpointing would look for
-    the few cells that are enough.
+    of them alone is above `veto`.
     """
 
     faces: Faces
@@ -38,7 +37,6 @@ class Prior:
     strong: bool = False
     doubt: float = math.inf
     veto: float = math.inf
-    rough: bool = False
 
     def scaled(self, gain: float) -> "Prior":
         """Return the same prior for unaries that are `gain` times as large."""
@@ -162,12 +160,9 @@ class Level:
                     bridge = cheapest_bridge(tightness, goal, pixels, tolls, steps)
                 if costs[bridge].sum() <= prior.doubt and (costs[bridge] <= prior.veto).all():
                     bridge = bridge[np.argsort(costs[bridge], kind="stable")]
-                    if prior.rough:
-                        pinpointer.add(bridge)
                     while len(bridge) and not tightness.meets(goal):
                         bridge = pinpointer.grow(bridge)
-        if not prior.rough:
-            pinpointer.shrink()
+        pinpointer.shrink()
         pinpointer.release()
         return network.side
 

@@ -9,10 +9,11 @@ from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.sketch.planes import sketch
 
 # Nats for each unit of the sketch's log-odds. It has learnt from no volume, so there it counts for less.
-_GAIN, _FINE_GAIN, _VOLUME_GAIN = 3.0, 1.0, 0.7
+_GAIN, _FINE_GAIN, _VOLUME_GAIN = 3.0, 1.0, 1.3
 _SURE, _SUREST = 1.5, 4  # the log-odds of cells that are learnt from, and the greatest that are believed
 _LEANING = 0.2  # log-odds for the object, which smoothing works against
-_MANY_ROUNDS = 4
+_VOLUME_SHARES = 0.5, 0.85
+_GUESS_ROUNDS = 4
 _GUESS_WEIGHT = 1.0  # nats for being object outside a caller's guess; inside, it may be far too wide
 
 
@@ -42,10 +43,12 @@ def from_sketch(scene: Scene, inside: Mask) -> Start:
     """Start a scene of two or more dimensions. `inside` says which cells may be object."""
     odds = sketch(scene) + np.float32(_LEANING)
     odds += max(2 * _SURE - odds[inside].max(), 0)  # an object is surely there
-    on, off = inside & (odds > _SURE), inside & (odds < -_SURE)
     around, doubts = _around(scene, odds <= odds.min() + _SURE), -odds.clip(-_SUREST, _SUREST)
-    if len(scene.box) > 2:
-        return Start(on, off, around, _VOLUME_GAIN * doubts, _MANY_ROUNDS)
+    if len(scene.box) > 2:  # a volume's sketch is too wide, so the object is learnt from its core
+        low, high = np.quantile(odds[inside], _VOLUME_SHARES)
+        on, off = inside & (odds >= max(high, _SURE)), inside & (odds < min(low, _SURE))
+        return Start(on, off, around, _VOLUME_GAIN * doubts, rounds=2)
+    on, off = inside & (odds > _SURE), inside & (odds < -_SURE)
     rounds = 1 if scene.coarse.size > 1 else 2  # or else a finer scale is the second
     return Start(on, off, around, _GAIN * doubts, rounds, _FINE_GAIN * doubts)
 
@@ -54,7 +57,7 @@ def from_guess(scene: Scene, inside: Mask, shares: Array) -> Start:
     """Start from a mask, given as the object's share of each cell."""
     on = inside & (shares >= shares[inside].max() / 2)
     around = _around(scene, scene.coarse.border.ravel() if on.all() else ~on)
-    return Start(on, inside & ~on, around, (1 - shares).astype(np.float32) * _GUESS_WEIGHT, _MANY_ROUNDS)
+    return Start(on, inside & ~on, around, (1 - shares).astype(np.float32) * _GUESS_WEIGHT, _GUESS_ROUNDS)
 
 
 def _around(scene: Scene, stand_ins: Mask) -> Array:

@@ -62,7 +62,7 @@ def _split(
 ) -> int:
     """Sort `samples` and `order` into clusters, and return how many. The next four arrays are scratch."""
     sizes[0] = len(order)
-    widest = np.int64(0)
+    widest = 0
     for new in range(len(sizes)):
         if new:
             start, size = starts[widest], sizes[widest]

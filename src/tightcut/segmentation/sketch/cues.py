@@ -43,13 +43,14 @@ class Cues:
 def cues_of(cell_colors: Array, cell_clear: Mask, box: Box, grain: float) -> Cues:
     """Describe a box in a plane of cells, from their (channels, rows, columns) and which are transparent."""
     bins, shape = np.zeros((len(cell_colors) + 3, SIDE, SIDE), np.float32), cell_clear.shape
-    _bin(*map(np.ascontiguousarray, (cell_colors, cell_clear)), *map(_spans, box, shape), bins)
+    rows, columns = map(_spans, box, shape)
+    _bin(np.ascontiguousarray(cell_colors), np.ascontiguousarray(cell_clear), rows, columns, bins)
     colors, (roughness, hue_roughness, clear) = np.split(bins.reshape(len(bins), -1), [-3])
-    beyond = np.zeros((SIDE, SIDE), bool)
-    for lines, side, length in zip((beyond, beyond.T), box, shape, strict=True):
+    past_edge = np.zeros((SIDE, SIDE), bool)
+    for lines, side, length in zip((past_edge, past_edge.T), box, shape, strict=True):
         lines[:RING] |= side.start == 0
         lines[-RING:] |= side.stop == length
-    beyond = beyond.ravel()
+    beyond = past_edge.ravel()
     around = ~(_IN_BOX | beyond)
 
     squares = squared_differences(colors, _steps())

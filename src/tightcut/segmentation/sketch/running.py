@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Mapping
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,7 @@ _LANES = 32  # a run of this many leaves no slow end to a vectorised loop
 class Network:
     """The backend for one example. A layer's `weights` are rows of a bias and its flattened filter."""
 
-    xp = np
+    xp: Any = np
 
     def __init__(self, weights: Mapping[str, Array]) -> None:
         self._weights = {name: np.array(rows, np.float32) for name, rows in weights.items()}
