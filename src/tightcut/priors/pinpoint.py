@@ -71,12 +71,6 @@ class Pinpointer:
                 break
         return candidates
 
-    def add(self, nodes: Array) -> None:
-        """Pin all of some nodes at once."""
-        self.network.pin(nodes)
-        self.pins += nodes.tolist()
-        self._cut()
-
     def shrink(self) -> None:
         """Drop each pin, oldest first, unless a constraint that is met needs it."""
         enough = self._tracker.unmet

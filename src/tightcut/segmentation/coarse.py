@@ -13,9 +13,10 @@ from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.starts import from_guess, from_sketch
 from tightcut.segmentation.sway import force_of, sway_of, trust_left
 
-_SMOOTHNESS, _FINE_SMOOTHNESS = 16.0, 15.0
+_SMOOTHNESS, _FINE_SMOOTHNESS = 21.0, 15.0
 # A wire is tight in 3-D, so there the prior cannot stop smoothing from eating the object.
 _VOLUME_SMOOTHNESS = 5.0
+_SAME, _STANDS_OUT = 0.4, 15  # nats between a colour's costs on the object and off it
 _FIRMEST = 20  # nats that a later stroke has to overcome
 _STRAY = 3.0  # nats: a cell whose colour is this much against its label is a gap or a hair, and no sample
 
@@ -44,7 +45,12 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     # A bridge through background would teach the models that it is object, so the prior comes last.
     for round_prior in [NO_PRIOR] * (start.rounds - 1) + [prior]:
         appearance = learn(on, off, scene.rounding)
-        evidence = swayed(appearance.costs(colors))
+        ratios = appearance.costs(colors)
+        if _is_hollow(ratios[on]):
+            on = on & (ratios < -_STANDS_OUT)
+            appearance = learn(on, off, scene.rounding)
+            ratios = appearance.costs(colors)
+        evidence = swayed(ratios)
         costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
         if not (mask.ravel() & inside).any():
             continue
@@ -56,6 +62,11 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
     fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, fine_bias)
     return Draft(mask, level, costs.clip(-_FIRMEST, _FIRMEST), fine, replace(prior, goals=held))
+
+
+def _is_hollow(ratios: Array) -> bool:
+    """Whether an object is mostly the very background, seen through a frame or a net that stands out."""
+    return bool((abs(ratios) < _SAME).mean() > 0.6 and (ratios < -_STANDS_OUT).mean() > 0.01)
 
 
 def _stroke_terms(scene: Scene, level: Level, marks: Marks) -> tuple[Array, Array]:
