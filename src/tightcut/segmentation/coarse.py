@@ -1,10 +1,11 @@
 """Learn what the object in a box looks like: refit colour models and cut, on a small grid."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from tightcut._arrays import Array, Mask, dilate
+from tightcut._arrays import Array, Mask, bounding_box, dilate
 from tightcut.segmentation.appearance import Appearance
 from tightcut.segmentation.evidence import Draft, Evidence
 from tightcut.segmentation.level import NO_PRIOR, Level, Prior
@@ -40,6 +41,8 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
         return Appearance(colors.compress(on, axis=1), colors.compress(off, axis=1), start.around, grain)
 
     prior = replace(prior, doubt=prior.doubt * scene.detail)
+    if math.isfinite(prior.doubt) and _is_loose(scene, start.costs < 0, prior):
+        prior = NO_PRIOR
     mask, on, off = np.zeros(cells.shape, bool), start.on, start.off
     bias = start.costs if trust is None else trust * start.costs
     # A bridge through background would teach the models that it is object, so the prior comes last.
@@ -62,6 +65,18 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
     fine = Evidence(lambda _, __, colors: appearance.costs(colors), _FINE_SMOOTHNESS, cells, trust, fine_bias)
     return Draft(mask, level, costs.clip(-_FIRMEST, _FIRMEST), fine, replace(prior, goals=held))
+
+
+def _is_loose(scene: Scene, likely: Mask, prior: Prior) -> bool:
+    """Whether the likely cells stop short on several sides. A part that was missed would show on one."""
+    if not likely.any():
+        return False
+    faces = scene.coarse.holding(np.array(prior.faces))
+    sides = bounding_box(likely.reshape(scene.coarse.shape))
+    short = sum(
+        int(side.start > low) + int(side.stop <= high) for side, (low, high) in zip(sides, faces, strict=True)
+    )
+    return 2 * short > len(sides)
 
 
 def _is_hollow(ratios: Array) -> bool:

@@ -9,9 +9,9 @@ from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.sketch.planes import sketch
 
 # Nats for each unit of the sketch's log-odds. It has learnt from no volume, so there it counts for less.
-_GAIN, _FINE_GAIN, _VOLUME_GAIN = 3.0, 1.0, 1.3
-_SURE, _SUREST = 1.5, 4  # the log-odds of cells that are learnt from, and the greatest that are believed
-_LEANING = 0.2  # log-odds for the object, which smoothing works against
+_GAIN, _FINE_GAIN, _VOLUME_GAIN = 2.5, 1.0, 1.3
+_SURE, _SUREST = 2.0, 4  # the log-odds of cells that are learnt from, and the greatest that are believed
+_LEANING = 0.1  # log-odds for the object, which smoothing works against
 _VOLUME_SHARES = 0.5, 0.85
 _GUESS_ROUNDS = 4
 _GUESS_WEIGHT = 1.0  # nats for being object outside a caller's guess; inside, it may be far too wide
