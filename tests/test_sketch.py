@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import oracles
 import pytest
-from pictures import COFFEE, COFFEE_BOX, box_around, ellipse
+from pictures import COFFEE, COFFEE_BOX, box_around, ellipse, marks
 from scipy import ndimage
 from skimage import data
 
@@ -92,3 +92,21 @@ def test_texture_alone_tells_an_object_from_its_ground():
 def test_a_grey_photograph_gives_most_of_what_its_colours_do():
     colored, grey = (segment(image, COFFEE_BOX).mask for image in (COFFEE, COFFEE.mean(axis=2)))
     assert oracles.iou(grey, colored) > 0.8
+
+
+@pytest.mark.parametrize("zoom", [1, 3])
+def test_short_strokes_overturn_the_sketch(zoom):
+    wanted = marks((100, 100), np.s_[10:90, 80:90], np.s_[80:90, 10:90])
+    central = np.roll(ellipse((100, 100), (28, 28)), (-5, -5), (0, 1))
+    image = 40 + 150 * np.dstack([central, wanted, 0 * wanted])
+    on, off = marks((100, 100), np.s_[20:35, 85]), marks((100, 100), np.s_[45, 38:52])
+    image, wanted, on, off = (each.repeat(zoom, 0).repeat(zoom, 1) for each in (image, wanted, on, off))
+    image = image + np.random.default_rng(0).normal(0, 3, image.shape)
+    found = segment(image, np.array([8, 8, 92, 92]) * zoom, foreground=on, background=off)
+    np.testing.assert_array_equal(found.mask, wanted)
+
+
+def test_a_stroke_may_lie_mostly_on_transparent_pixels():
+    image = np.dstack([COFFEE[:20, :20], marks((20, 20), (10, 10)) * np.uint8(255)])
+    stroke = marks((20, 20), np.s_[9:12, 10:13])
+    np.testing.assert_array_equal(segment(image, (4, 4, 18, 18), foreground=stroke).mask, stroke)

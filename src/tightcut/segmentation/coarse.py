@@ -29,7 +29,7 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     level = Level.coarse(scene, smoothness)
     inside = ~cells.outside.ravel() if level.barred.all() else ~level.barred
     if guess is None and len(cells.shape) > 1:
-        start = from_sketch(scene, inside)
+        start = from_sketch(scene, inside).yielding_to(marks.cells(cells))
     else:  # a line is too little for the network: all of its box is the guess
         start = from_guess(scene, inside, inside * 1.0 if guess is None else guess)
     trust, pull = _stroke_terms(scene, level, marks) if marks else (None, None)
@@ -57,7 +57,7 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
         costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
         if not (mask.ravel() & inside).any():
             continue
-        on, off = (_unblended(side).ravel() & inside for side in (mask, ~mask))
+        on, off = (_unblended(side).ravel() & inside for side in (mask & inside.reshape(mask.shape), ~mask))
         if (on & (evidence < _STRAY)).any():
             on, off = on & (evidence < _STRAY), off & (evidence > -_STRAY)
     if cells.size > 1:

@@ -1,6 +1,6 @@
 """The two ways to start the rounds in a box: from the network's sketch, or from a caller's guess."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from tightcut.segmentation.sketch.planes import sketch
 # Nats for each unit of the sketch's log-odds. It has learnt from no volume, so there it counts for less.
 _GAIN, _FINE_GAIN, _VOLUME_GAIN = 2.5, 1.0, 1.3
 _SURE, _SUREST = 2.0, 4  # the log-odds of cells that are learnt from, and the greatest that are believed
-_LEANING = 0.1  # log-odds for the object, which smoothing works against
+_LEANING = 0.4  # log-odds for the object, which smoothing works against
 _VOLUME_SHARES = 0.5, 0.85
+_DENIED, _DENIED_GAIN = 0.2, 0.3  # the part of a stroke that shows a sketch wrong, and what is left of it
 _GUESS_ROUNDS = 4
 _GUESS_WEIGHT = 1.0  # nats for being object outside a caller's guess; inside, it may be far too wide
 
@@ -37,6 +38,13 @@ class Start:
     costs: Array
     rounds: int
     fine_costs: Array | None = None
+
+    def yielding_to(self, strokes: Mask) -> "Start":
+        """Return a start that gives way, if the cells of the object's and background's strokes deny it."""
+        wrong = zip(strokes, (self.costs > 0, self.costs < 0), strict=False)
+        if not any(np.count_nonzero(own & side) > _DENIED * np.count_nonzero(own) for own, side in wrong):
+            return self
+        return replace(self, costs=_DENIED_GAIN * self.costs, rounds=self.rounds + 2, fine_costs=None)
 
 
 def from_sketch(scene: Scene, inside: Mask) -> Start:

@@ -16,7 +16,7 @@ from tightcut.terms.geodesic import geodesic_distances
 
 INNER, RING = 48, 4  # every box is stretched to a square of bins, with a ring of more around it
 SIDE = INNER + 2 * RING
-PLANES, GROUPINGS, MOST_GROUPS = 16, 3, 96
+PLANES, MOST_GROUPS = 16, 96
 _FEW_GROUPS = 16
 _PLACES = (np.arange(SIDE, dtype=np.float32) - (SIDE - 1) / 2) / (INNER / 2)  # the box spans -1 to 1
 _DOWN, _ACROSS = np.reshape(np.meshgrid(_PLACES, _PLACES, indexing="ij"), (2, -1))
@@ -32,7 +32,7 @@ class Cues:
     planes : array of float32, (PLANES, SIDE * SIDE)
         The first four say whether a bin may be object, whether it is past the image's edge, how far it
         is from the middle column, and how far below the middle row.
-    groups : array of int16, (GROUPINGS, SIDE * SIDE)
+    groups : array of int16, (3, SIDE * SIDE)
         Each bin's cluster: by colour, coarsely and finely, and by colour, texture and place.
     """
 
