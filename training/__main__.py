@@ -13,7 +13,7 @@ from tightcut.segmentation.sketch import running
 from training.examples import FOLDS, examples, folds
 from training.fitting import fitted
 
-_EXAMPLES = 9000  # from each fold
+_EXAMPLES = 10_000  # from each fold
 _STEPS = 2500  # for each fold that is learnt from
 _GROWTHS = {"exact": 0, "the set's": None, "grown 15%": 0.15}
 
