@@ -1,11 +1,14 @@
 """Run the suite with bounds checks on. Cached kernels would lack them, so they get a cache of their own."""
 
 import os
+import signal
 import tempfile
 
 _CACHE = tempfile.TemporaryDirectory(prefix="tightcut-kernels-")
 os.environ["NUMBA_CACHE_DIR"] = _CACHE.name
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+# A shell starts background jobs with Ctrl-C ignored, and their children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure():

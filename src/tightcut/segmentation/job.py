@@ -21,6 +21,7 @@ from tightcut.segmentation.quality import score
 from tightcut.segmentation.result import Segmentation
 from tightcut.segmentation.sam2 import default_model
 from tightcut.segmentation.scene import Scene
+from tightcut.segmentation.sketch.planes import sketch
 
 TightnessChoice = Literal["auto", "weak", "strong"] | None
 ModelChoice = Literal["color", "sam2"] | Model | ArrayLike
@@ -187,8 +188,9 @@ def _closer_look(scene: Scene, mask: Mask, marks: Marks) -> Box | None:
 
 @functools.cache
 def _compile_the_rest() -> None:
-    """Make a cut that needs a bridge, and edit it, so that the first run does all the compiling."""
+    """Use the kernels that some cuts do without, so that the first run does all the compiling."""
     scene = Scene(Picture.of(np.zeros((6, 6), np.uint8), None, None, None), np.s_[1:5, 1:5])
-    level, mask = Level.coarse(scene, 1), np.zeros(scene.coarse.shape, bool)
-    for cost in (1, 2):
-        level.cut(np.full(mask.size, cost, np.float32), mask, NO_MARKS, Prior(slab_faces((4, 4), 0), (0,)))
+    cells, level, odds = scene.coarse, Level.coarse(scene, 1), sketch(scene)
+    for least in (1, 2):  # a bridge, and an edit
+        costs = cells.inherited(abs(odds) + least, cells, level.domain.pixels)
+        level.cut(costs, np.zeros(cells.shape, bool), NO_MARKS, Prior(slab_faces((4, 4), 0), (0,)))
