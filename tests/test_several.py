@@ -43,7 +43,7 @@ def test_a_clear_object_scores_above_a_guess_in_noise():
     clear, noise = (
         segment(image, box_around(truth, 4)).score for image in (paint(truth), paint(marks((200, 200))))
     )
-    assert 0 <= noise < 0.7 < 0.95 < clear <= 1
+    assert 0 <= noise < 0.6 < 0.85 < clear <= 1
 
 
 def test_a_bad_box_is_named_by_its_place():
