@@ -12,7 +12,7 @@ _TEMPERATURE, _FACTOR, _ADRIFT = 3, 0.8, 4
 
 
 def score(draft: Draft) -> float:
-    """Return the IoU that the mask can expect if its unaries, softened, are odds; less if no edge holds it."""
+    """Return the IoU to expect if the unaries, softened, are odds; or less if no edge holds the outline."""
     mask, costs = draft.mask.ravel(), draft.costs
     chances = 0.5 - 0.5 * np.tanh(costs / np.float32(2 * _TEMPERATURE))
     missed = chances.sum(where=~(mask | draft.level.barred))
