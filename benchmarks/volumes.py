@@ -33,6 +33,8 @@ def _liver(folder: Path) -> Iterator[Row]:
     scan = read_scan(folder / "image.nii.gz")
     strokes, truth = _values(folder / "scribbles.nii.gz"), _values(folder / "truth.nii.gz") > 0
     marks = {"foreground": strokes == 1, "background": strokes == 2}
+    for connectivity in (6, 26):  # each has a kernel of its own
+        segment(scan.values[:20, :90, :90], np.s_[2:18, 9:80, 9:80], connectivity=connectivity)
     segment(scan.values, _LIVER_BOX, **marks)
     jobs = {"box and strokes": {"box": _LIVER_BOX, **marks}, "strokes": marks, "box": {"box": _LIVER_BOX}}
     jobs["box and strokes, 26 neighbours"] = {**jobs["box and strokes"], "connectivity": 26}
