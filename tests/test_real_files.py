@@ -73,7 +73,7 @@ def test_the_folder_holds_the_sets():
     assert len(SCANS) >= 17
 
 
-@pytest.mark.parametrize("path", PHOTOS, ids=lambda path: path.name)
+@pytest.mark.parametrize("path", PHOTOS, ids=str)
 def test_photographs(run, monkeypatch, path):
     given, segment = [], pipeline.segment
 
@@ -96,7 +96,7 @@ def test_photographs(run, monkeypatch, path):
     assert not np.asarray(Image.open("mask.png"))[wanted[..., 3] == 0].any()
 
 
-@pytest.mark.parametrize("path", SCANS, ids=lambda path: "/".join(path.parts[-2:]))
+@pytest.mark.parametrize("path", SCANS, ids=str)
 def test_scans(run, path):
     name = str(path)
     if path.is_dir():
