@@ -59,7 +59,7 @@ TABLES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder of data sets; see docs/performance.md")
+    parser.add_argument("data", type=Path, help="the folder of data sets; see docs/accuracy.md")
     parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES), help="the tables to print")
     options = parser.parse_args()
     if not (options.data / "grabcut").is_dir():

@@ -31,7 +31,7 @@ def test_a_layer_is_a_correlation(size, side, channels):
     expected = rows[:, :1, None] + (expected[:, 1::2, 1::2] if size == 2 else expected)
     for rectified in (False, True):
         found = Network({"only": rows}).layer("only", np.float32(stack[None]), 3, size, rectified)
-        np.testing.assert_allclose(found[0], expected.clip(0 if rectified else None), atol=1e-4)
+        np.testing.assert_allclose(found[0], expected.clip(0 if rectified else -np.inf), atol=1e-4)
 
 
 def test_training_learns_and_its_weights_run_the_same_without_pytorch():
