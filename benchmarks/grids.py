@@ -21,6 +21,7 @@ def volume_rows(data: Path) -> Iterator[Row]:
     for job, box, reach in [("liver, 6 neighbours", LIVER_BOX, 1), ("its crop, 26", LIVER_CROP, 3)]:
         energy = liver(data, box, reach)
         one, two, theirs = _times(energy, workers=(1, 2), repeats=2)
+        race(*liver(data, np.s_[30:50, 200:260, 100:160], reach))  # loads the kernels of an edit
         _, (our_edit, their_edit) = race(*energy)
         yield {
             "job": job,
