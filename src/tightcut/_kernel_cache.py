@@ -9,10 +9,16 @@ from typing import Any
 from numba.core import caching, dispatcher
 
 
-def keep_on_disk(compiled: Any, edition: bytes) -> None:
+def keep_on_disk(compiled: Any, edition: bytes, kind: Any = caching.FunctionCache) -> None:
     """Cache a compiled function until its source file or `edition` changes, if any folder is writable."""
     with contextlib.suppress(RuntimeError, OSError):
-        compiled._cache = _Cache(compiled.py_func, edition)
+        cache = kind(compiled.py_func)
+        stamp = cache._impl.locator.get_source_stamp(), edition
+        # Other programs keep a library's kernels in the same folder, in Numba's own format.
+        cache._cache_file = _CheckedFiles(cache.cache_path, f"{cache._impl.filename_base}.checked", stamp)
+        # The kernel works all the same if it cannot be saved.
+        cache.save_overload = _despite_os_errors()(cache.save_overload)
+        compiled._cache = cache
 
 
 @contextlib.contextmanager
@@ -29,16 +35,10 @@ def for_library() -> Iterator[None]:
         dispatcher.Dispatcher.enable_caching = usual
 
 
-class _Cache(caching.FunctionCache):  # type: ignore[misc]
-    def __init__(self, function: Any, edition: bytes) -> None:
-        super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp(), edition
-        # Other programs keep a library's kernels in the same folder, in Numba's own format.
-        self._cache_file = _CheckedFiles(self.cache_path, f"{self._impl.filename_base}.checked", stamp)
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(OSError):  # the kernel works all the same
-            super().save_overload(signature, result)
+@contextlib.contextmanager
+def _despite_os_errors() -> Iterator[None]:
+    with contextlib.suppress(OSError):
+        yield
 
 
 class _CheckedFiles(caching.IndexDataCacheFile):  # type: ignore[misc]

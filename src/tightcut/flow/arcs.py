@@ -1,10 +1,11 @@
 """The pairwise terms of an energy as arcs: written to a network, and read back where a mask cuts them."""
 
+import math
 from functools import partial
 
 import numpy as np
 
-from tightcut._arrays import Array, Mask, flat_step
+from tightcut._arrays import Array, Mask
 from tightcut.flow.blocks import Block
 from tightcut.flow.fixed_point import check_whole
 from tightcut.flow.network import Network
@@ -17,6 +18,13 @@ from tightcut.flow.threads import each
 def packs(terms: Terms) -> bool:
     """Whether the weights are worth packing, and can be."""
     return len(terms.blocks) > 4 and not terms.tables and terms.dtype != np.float64
+
+
+def sample_step(terms: Terms) -> int:
+    """Return how far apart `FixedPoint.suited` needs the flat weights, or 0 if it is not worth asking."""
+    if len(terms.blocks) == 1 or terms.dtype.kind == "i" or packs(terms):
+        return 0
+    return len(terms.offsets) * math.prod(terms.shape) >> 8 | 1
 
 
 def arc_bytes(terms: Terms, packed: bool) -> int:
@@ -46,11 +54,7 @@ class Arcs:
 
     def __init__(self, terms: Terms, packed: bool = False, threads: int = 1) -> None:
         self._threads, self._blocks, self._dtype = threads, terms.blocks, terms.dtype
-        if terms.domain is None:
-            steps = [sign * flat_step(terms.shape, offset) for offset in terms.offsets for sign in (1, -1)]
-            self.steps = np.array(steps, np.int32)
-        else:
-            self.steps, _ = terms.domain.links(terms.offsets)
+        self.steps = terms.steps()
         self.degree, self.whole = 2 * len(terms.offsets), terms.dtype.kind == "i"
         self._shape = len(terms.offsets), terms.blocks[-1].span.stop
         self._unwritten = terms if packed else None
@@ -92,11 +96,6 @@ class Arcs:
                 rows[:] = self._packed.take(block, np.arange(rows.size)).reshape(rows.shape)
             self._forward, self._backward, self._packed = weights, weights, None
         return self._forward, self._backward
-
-    def share_below(self, weight: float) -> float:
-        """Estimate what share of the arcs is lighter than `weight` but not free; 0 if they are packed."""
-        sample = self._forward.ravel()[:: self._forward.size >> 8 | 1]
-        return int(np.count_nonzero(sample[sample < np.float64(weight)])) / max(len(sample), 1)
 
     def beyond(self, values: Array, pair: int, span: slice) -> Array:
         """Return the flat `values` at the neighbours of the pixels in `span`, and any where there is none."""

@@ -8,11 +8,22 @@ from typing import Any
 import numpy as np
 
 from tightcut._arrays import Array
-from tightcut._jit import kernel
+from tightcut._jit import helper, kernel
 from tightcut.flow.waves import SPARE
 
 Layout = tuple[Array, Array, int, int]
 """A `State`'s residual, steps and stride, and the node to start from."""
+
+
+@helper
+def outward_word(weight: Any, rule: Any, word: Any) -> Any:
+    return word(min(weight * rule[0], rule[1]))
+
+
+@helper
+def inward_word(weight: Any, rule: Any, word: Any) -> Any:
+    scaled = min(weight * rule[0], rule[1])
+    return word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
 
 
 @kernel
@@ -20,7 +31,7 @@ def write(
     layout: Layout, forward: Array, backward: Array, columns: tuple[int, int], rule: Any, words: Array
 ) -> None:
     """Set the arcs to the nodes' neighbours, from `forward[pair, column]`, and those back."""
-    (residual, steps, stride, first), (factor, top) = layout, rule
+    residual, steps, stride, first = layout
     word, outward, inward = words.dtype.type, words[0], words[1]
     for low in range(columns[0], columns[1], len(outward)):
         count = min(len(outward), columns[1] - low)
@@ -28,10 +39,9 @@ def write(
             ahead, back = forward[pair, low:], backward[pair, low:]
             # Short loops, because the compiler vectorises none that also scatters.
             for index in range(count):
-                outward[index] = word(min(ahead[index] * factor, top))
+                outward[index] = outward_word(ahead[index], rule, word)
             for index in range(count):
-                scaled = min(back[index] * factor, top)
-                inward[index] = word(scaled) >> SPARE << SPARE | word((scaled - word(scaled)) * (1 << SPARE))
+                inward[index] = inward_word(back[index], rule, word)
             for index in range(count):
                 node = np.uint32(first + low - columns[0] + index)
                 other = np.uint32(node + steps[np.uintp(node * stride + 2 * pair)])

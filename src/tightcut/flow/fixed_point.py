@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from tightcut._arrays import Array
-from tightcut._jit import kernel
+from tightcut._jit import helper, kernel
 from tightcut.flow.waves import SPARE
 
 TOLERANCE = 1e-6
+_MANY_LIGHT = 0.15  # with this share of light arcs a cut runs along them, and 32 bits seldom prove it
 _MAX_EXPONENT = 1000  # keeps the scale a finite float
 _NARROW: np.dtype[Any] = np.dtype(np.int32)
 _WIDE: np.dtype[Any] = np.dtype(np.int64)
@@ -44,6 +45,11 @@ class FixedPoint:
             return cls(bits - needed, bits, degree, _NARROW)
         check_whole(heaviest, degree, "pairwise holds")
         return cls(_wide_bits(degree) - needed, _wide_bits(degree), degree, _WIDE)
+
+    def suited(self, heaviest: float, sample: Array) -> "FixedPoint":
+        """Choose 64 bits at once, if a `sample` of the weights shows that they will be needed."""
+        light = np.count_nonzero(sample[sample < np.float64(self.unit / TOLERANCE)])
+        return self.refined(heaviest, math.inf) if light > _MANY_LIGHT * len(sample) else self
 
     def refined(self, heaviest: float, cost: float) -> "FixedPoint":
         """Choose 64 bits, given some cut's `cost`: a weight far above it is never cut, and can be clipped."""
@@ -79,10 +85,13 @@ class FixedPoint:
             return 1 << exponent, top
         return math.ldexp(1.0, exponent), math.nextafter(top, 0)
 
+    def top(self, of_unaries: bool) -> float:
+        """Return the clip of unaries or of weights, in units."""
+        return float(self.hard) if of_unaries else math.nextafter(1 << self.bits, 0)
+
     def split(self, costs: Array, are_unaries: bool) -> tuple[float, float]:
         """Return the rounded sum of unaries or weights that a cut pays, and what the rounding took off."""
-        top = float(self.hard) if are_unaries else math.nextafter(1 << self.bits, 0)
-        return _split(costs.astype(np.float64, copy=False), self.unit, top)
+        return _split(costs.astype(np.float64, copy=False), self.unit, self.top(are_unaries))
 
 
 def check_whole(heaviest: float, degree: int, subject: str) -> None:
@@ -117,10 +126,17 @@ def _wide_bits(degree: int) -> int:
     return 59 - max(degree, 1).bit_length()
 
 
+@helper
+def parted(cost: Any, unit: float, top: float) -> tuple[float, float]:
+    """Return what rounding keeps of a cost's size, and what it takes off."""
+    rounded = math.floor(min(abs(cost) / unit, top)) * unit
+    return rounded, abs(cost) - rounded
+
+
 @kernel
 def _split(costs: Array, unit: float, top: float) -> tuple[float, float]:
     kept = lost = 0.0
     for cost in costs:
-        rounded = np.floor(min(abs(cost) / unit, top)) * unit
-        kept, lost = kept + rounded, lost + (abs(cost) - rounded)
+        rounded, rest = parted(cost, unit, top)
+        kept, lost = kept + rounded, lost + rest
     return kept, lost

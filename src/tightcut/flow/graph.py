@@ -2,14 +2,15 @@
 
 import math
 from functools import partial
-from typing import Any
+from types import ModuleType
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Mask, Shape, real_array
+from tightcut._arrays import Array, Mask, Shape, check_choice, real_array
 from tightcut._memory import require
-from tightcut.flow.arcs import Arcs, arc_bytes, packs
+from tightcut.flow.arcs import Arcs, arc_bytes, packs, sample_step
 from tightcut.flow.blocks import Block
 from tightcut.flow.domain import SparseDomain
 from tightcut.flow.fixed_point import TOLERANCE, FixedPoint, exact_sum
@@ -18,7 +19,7 @@ from tightcut.flow.pairwise import Pairwise, Terms
 from tightcut.flow.threads import each, thread_count
 from tightcut.flow.unaries import Unaries, widest
 
-_MANY_LIGHT = 0.15  # with this share of light arcs a cut runs along them, and 32 bits seldom prove it
+_FEW_FOR_GPU = 1 << 17  # arcs that the CPU cuts sooner than a GPU
 
 
 def graph_bytes(unary: Array, terms: Terms) -> int:
@@ -44,6 +45,9 @@ class GridGraph:
         Use only these pixels. Arrays, masks and indices are then 1-D, in the order of its pixels.
     workers : int, optional
         The most threads to use; by default, one for each core. The mask does not depend on it.
+    device : "cpu" or "cuda"
+        "cuda" has an NVIDIA GPU push the flow of a large grid's first cut, and needs the extra of that name.
+        The mask is the same. Edits, and whatever flow the GPU is slow at, are left to the CPU.
 
     Notes
     -----
@@ -71,7 +75,9 @@ class GridGraph:
         *,
         domain: SparseDomain | None = None,
         workers: int | None = None,
+        device: Literal["cpu", "cuda"] = "cpu",
     ) -> None:
+        check_choice(device, "device", ["cpu", "cuda"])
         given = real_array(unary, "unary")
         if given.ndim == 0:
             raise ValueError("unary must have at least one axis")
@@ -82,15 +88,11 @@ class GridGraph:
         self.shape: Shape = given.shape
         terms = Terms(pairwise, self.shape, domain)
         require(graph_bytes(given, terms), f"a graph of {given.size:,} pixels")
-        self._blocks = terms.blocks
-        self.arcs = arcs = Arcs(terms, packs(terms), self._threads)
-        self.unaries = Unaries(given, terms.blocks, arcs.shift, self._threads)
         self._numbers: list[Array] = []
-        scale = FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree)
-        worth_a_look = len(terms.blocks) > 1 and not arcs.whole
-        if worth_a_look and arcs.share_below(scale.unit / TOLERANCE) > _MANY_LIGHT:
-            scale = scale.refined(arcs.heaviest, math.inf)
-        self._build(scale)
+        self._gpu = _gpu_for(terms) if device == "cuda" else None
+        self._resident = self._gpu.hold(given, terms) if self._gpu else None
+        if self._resident is None:
+            self._set_up(given, terms)
 
     def solve(self) -> Mask:
         """Return the mask of least energy; of several, the one with the smallest object.
@@ -98,17 +100,21 @@ class GridGraph:
         Floats that differ by less than the tolerance may count as a tie or not. After Ctrl-C, a new call
         carries on where the last one stopped.
         """
-        self.network.solve()
+        if self._resident is not None and (mask := self._resident.solve()) is not None:
+            return mask
+        self._come_home()
+        self._cut()
         while not self._is_accurate(side := self.network.side):
             finer = self.network.scale.refined(self.arcs.heaviest, self._optimum_floor + self._error)
             if finer == self.network.scale:  # costs so near 0 that floats lose their precision
                 break
             self._build(finer)
-            self.network.solve()
+            self._cut()
         return side.reshape(self.shape)
 
     def add_unary(self, index: Any, values: ArrayLike) -> None:
         """Do ``unary[index] += values``, for any NumPy index. The next `solve` costs only what changed."""
+        self._come_home()
         chosen, given = self._select(index), real_array(values, "values")
         amounts = given.astype(widest(given, "values"), order="C")
         if given.ndim and given.shape != chosen.shape:
@@ -138,16 +144,19 @@ class GridGraph:
         given = real_array(mask, "mask")
         if given.shape != self.shape:
             raise ValueError(f"mask has shape {given.shape}, but unary has shape {self.shape}")
+        self._come_home()
         side = given.ravel().astype(bool, copy=False)
         return sum(each(partial(self._energy, side), self._blocks, self._threads))
 
     def cost(self, mask: Mask) -> float:
         """Return a mask's energy less the least that each term can be: a sum in which nothing cancels."""
+        self._come_home()
         blocks = each(partial(self._paid, mask.ravel()), self._blocks, self._threads)
         return sum(float(np.abs(terms, dtype=np.float64).sum()) for block in blocks for terms in block)
 
     def min_marginals(self, pixels: Array) -> Array:
         """Return how much the least energy rises when each of some flat pixels is forced into the object."""
+        self._come_home()
         outside = ~self.solve().ravel()[pixels]
         scale, rises = self.network.scale, np.zeros(len(pixels))
         clipped = np.maximum(self.unaries.shifted(pixels[outside]) - scale.hard * scale.unit, 0)
@@ -169,13 +178,38 @@ class GridGraph:
             chosen += numbers[index]
         return chosen
 
+    def _set_up(self, unary: Array, terms: Terms) -> None:
+        self._blocks = terms.blocks
+        self.arcs = arcs = Arcs(terms, packs(terms), self._threads)
+        self.unaries = Unaries(unary, terms.blocks, arcs.shift, self._threads)
+        scale = FixedPoint.for_weights(arcs.heaviest, arcs.whole, arcs.degree)
+        if step := sample_step(terms):
+            scale = scale.suited(arcs.heaviest, arcs.weights()[0].ravel()[::step])
+        self._build(scale)
+
+    def _come_home(self) -> None:
+        """Fetch an energy that is on the GPU alone, with its flow so far."""
+        if (resident := self._resident) is None:
+            return
+        self._set_up(*resident.energy())
+        if resident.scale != self.network.scale:
+            self._build(resident.scale)
+        resident.flow.array.copy_to_host(self.network.flow)
+        self._resident, self._is_pushed = None, resident.flow.is_done
+
+    def _cut(self) -> None:
+        if self._gpu and not self._is_pushed:
+            self._gpu.push_through(self.network.flow, self.arcs.steps)
+            self._is_pushed = True
+        self.network.solve()
+
     def _build(self, scale: FixedPoint) -> None:
         network = Network(math.prod(self.shape), self.arcs.steps, scale, self._threads)
         self.arcs.write(network)
         self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
         # Bounds on the optimum, counted from the sum of the negative unaries, and on the mask's error.
         self._optimum_floor, self._error, self._flips_counted = 0.0, math.inf, 0
-        self.network = network
+        self.network, self._is_pushed = network, False
 
     def _is_accurate(self, side: Mask) -> bool:
         """Prove the tolerance from the last proof and what changed since or, failing that, afresh."""
@@ -208,6 +242,14 @@ class GridGraph:
                 return math.inf
             taken = taken & ~forced
         return exact_sum([unary[taken], *self.arcs.paid(side, block)])
+
+
+def _gpu_for(terms: Terms) -> ModuleType | None:
+    """Return the GPU's solver, unless the grid is too small to gain. A missing GPU is an error even then."""
+    from tightcut.flow.cuda import solver
+
+    solver.check_present()
+    return solver if math.prod(terms.shape) * len(terms.offsets) > _FEW_FOR_GPU else None
 
 
 def _axis_numbers(shape: Shape) -> list[Array]:

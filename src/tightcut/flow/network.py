@@ -29,6 +29,17 @@ def network_bytes(pixels: int, degree: int, itemsize: int = 4) -> int:
     return pixels * (_NODE_BYTES + itemsize * (degree + 1))
 
 
+def padding(steps: Array) -> int:
+    """Return how many nodes with no arcs lie at each end. They spare the kernels any test for the edge."""
+    return max(steps.tolist(), default=0) if steps.ndim == 1 else 0
+
+
+def parts(flow: Array, degree: int) -> tuple[Array, Array]:
+    """Return the residuals and the excesses that a flat `Network.flow` holds."""
+    count = len(flow) // (degree + 1)
+    return flow[: count * degree].reshape(count, degree), flow[count * degree :]
+
+
 class Network:
     """A dynamic minimum cut with whole-number capacities. The source side is the object.
 
@@ -43,17 +54,22 @@ class Network:
         Bounds the capacities and the supplies.
     threads : int
         For the solves that start with no forest.
+
+    Attributes
+    ----------
+    flow : array
+        The residuals and the excesses in one, so that Ctrl-C cannot part them in a copy. Before the first
+        solve, another solver may push flow through it.
     """
 
     def __init__(self, pixels: int, steps: Array, scale: FixedPoint, threads: int = 1) -> None:
         degree, full_grid = steps.shape[-1], steps.ndim == 1
         require(network_bytes(pixels, degree, scale.dtype.itemsize), f"a graph of {pixels:,} pixels")
-        # Nodes with no arcs at both ends spare the kernels any test for the edge of the grid.
-        first = max(steps.tolist(), default=0) if full_grid else 0
+        first = padding(steps)
         count, self.scale, self._count = pixels + 2 * first, scale, pixels
+        self.flow = np.zeros(count * (degree + 1), scale.dtype)
         self._state = waves.State(
-            residual=np.zeros((count, degree), scale.dtype),
-            excess=np.zeros(count, scale.dtype),
+            *parts(self.flow, degree),
             steps=steps.ravel(),
             stride=0 if full_grid else degree,
             unrolled=(True,) * degree if degree in _UNROLLED and scale.dtype == np.int32 else (),

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Offset, Shape, real_array
+from tightcut._arrays import Array, Offset, Shape, flat_step, real_array
 from tightcut.flow.blocks import Block, blocks
 from tightcut.flow.domain import SparseDomain
 
@@ -86,6 +86,13 @@ class Terms:
         narrow, wide = (np.int32, np.int64) if whole else (np.float32, np.float64)
         fits = not self.tables and all(np.can_cast(dtype, narrow) for dtype in dtypes)
         self.dtype = np.dtype(narrow if fits else wide)
+
+    def steps(self) -> Array:
+        """Return how far away each pair's neighbour and the opposite one are, as `Network` takes it."""
+        if self.domain is not None:
+            return self.domain.links(self.offsets)[0]
+        steps = [sign * flat_step(self.shape, offset) for offset in self.offsets for sign in (1, -1)]
+        return np.array(steps, np.int32)
 
     def read(self, pair: int, values: Array, block: Block, out: Array) -> Array:
         """Write a block of one of a pair's arrays to the flat `out`, with 0 where there is no neighbour."""

@@ -91,7 +91,7 @@ class Unaries:
 
 
 @helper
-def _supply(cost: Any, rule: Any) -> Any:
+def supply(cost: Any, rule: Any) -> Any:
     _, limit, factor, top = rule
     return -np.int64(min(max(min(max(cost, -limit), limit) * factor, -top), top))
 
@@ -99,7 +99,7 @@ def _supply(cost: Any, rule: Any) -> Any:
 @kernel
 def _write(costs: Array, rule: Rule, excess: Array) -> None:
     for pixel in range(len(costs)):
-        excess[pixel] = _supply(costs[pixel], rule)
+        excess[pixel] = supply(costs[pixel], rule)
 
 
 @kernel
@@ -124,10 +124,10 @@ def _replace(
         old, new = costs[pixel], sums[index]
         costs[pixel] = new
         if shift is None:
-            before, after = _supply(old, rule), _supply(new, rule)
+            before, after = supply(old, rule), supply(new, rule)
         else:
-            before = _supply(min(max(old, -rule[0]), rule[0]) + shift[pixel], rule)
-            after = _supply(min(max(new, -rule[0]), rule[0]) + shift[pixel], rule)
+            before = supply(min(max(old, -rule[0]), rule[0]) + shift[pixel], rule)
+            after = supply(min(max(new, -rule[0]), rule[0]) + shift[pixel], rule)
         excess[pixel] += after - before
         relief += max(max(before, 0) - max(after, 0), min(after, 0) - min(before, 0))
     return relief

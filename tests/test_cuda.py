@@ -1,0 +1,175 @@
+"""`device="cuda"` against the CPU: small cases in the simulator, larger ones with NUMBA_ENABLE_CUDASIM=0."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from test_graph import KINDS, edit, problem, smooth_problem
+from test_pair_costs import table_problem
+
+from benchmarks.energies import FAMILIES, blobs, snake
+from tightcut import GridGraph, SparseDomain
+from tightcut.flow import blocks, graph, waves
+
+pytest.importorskip("numba_cuda")
+from tightcut.flow.cuda import pushing, rounds
+
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+SEEDS, PIXELS = (3, 60) if SIMULATED else (25, 30_000)
+real_gpu = pytest.mark.skipif(SIMULATED, reason="needs a real GPU")
+
+
+@pytest.fixture(autouse=True)
+def _all_on_gpu(monkeypatch):
+    monkeypatch.setattr(graph, "_FEW_FOR_GPU", 0)
+
+
+def both(unary, pairwise, **options):
+    return [GridGraph(unary, pairwise, device=device, **options) for device in ("cpu", "cuda")]
+
+
+def assert_same_through_edits(unary, pairwise, kind, seed, edit_first=False, **options):
+    graphs = both(unary, pairwise, **options)
+    for turn in range(3):
+        if turn or not edit_first:
+            expected, mask = (each.solve() for each in graphs)
+            np.testing.assert_array_equal(mask, expected, strict=True)
+            assert graphs[1].energy(mask) == graphs[0].energy(mask)
+        for each in graphs:
+            edited = unary.copy()
+            edit(np.random.default_rng([seed, turn]), kind, each, edited)
+        unary = edited
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_masks_equal_the_cpus_before_and_after_edits(kind):
+    for seed in range(SEEDS):
+        unary, pairwise = problem(np.random.default_rng([KINDS.index(kind), seed]), kind, PIXELS)
+        assert_same_through_edits(unary, pairwise, kind, seed, edit_first=seed % 3 == 2)
+
+
+@pytest.mark.parametrize("kind", ["small", "hard weights"])
+def test_tables_and_sparse_domains(kind):
+    for seed in range(SEEDS):
+        rng = np.random.default_rng(seed)
+        assert_same_through_edits(*table_problem(rng, kind, PIXELS), kind, seed)
+        unary, pairwise = problem(rng, kind, PIXELS)
+        inside = rng.random(unary.shape) < 0.8
+        inside.flat[0] = True
+        domain = SparseDomain(unary.shape, np.flatnonzero(inside))
+        pairwise = {offset: weights[inside] for offset, weights in pairwise.items()}
+        assert_same_through_edits(unary[inside], pairwise, kind, seed, domain=domain)
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("power", [1, 12])  # 12 makes most arcs light
+@pytest.mark.parametrize("block", [20, 50])  # packed or sampled
+def test_the_gpu_writes_the_cpus_network_bit_for_bit(dtype, power, block, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK", block)
+    unary, pairwise = blobs((11, 10), 2, smoothing=1)
+    pairwise = {offset: (900 * weights**power).astype(dtype) for offset, weights in pairwise.items()}
+    cpu, gpu = both((900 * unary).astype(dtype), pairwise | {(2, -1): dtype(3)})
+    assert gpu._resident.scale == cpu.network.scale
+    np.testing.assert_array_equal(gpu._resident.flow.array.copy_to_host(), cpu.network.flow, strict=True)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_the_gpu_leaves_the_cpu_no_flow_to_push(sparse, monkeypatch):
+    monkeypatch.setattr(pushing, "_TURNS", 3)  # so that searches and drains span several launches
+    monkeypatch.setattr(waves, "repays_sweeps", lambda *_: False)
+    unary, pairwise = smooth_problem(0, (12, 14))
+    domain = SparseDomain(unary.shape, np.arange(unary.size)) if sparse else None
+    shape = -1 if sparse else unary.shape
+    pairwise = {offset: weights.reshape(shape) for offset, weights in pairwise.items()}
+    cpu, gpu = both(unary.reshape(shape), pairwise, domain=domain)
+    flows, solve = [], graph.Network.solve
+    expected = cpu.solve()
+    monkeypatch.setattr(graph.Network, "solve", lambda self: (flows.append(self.flow.copy()), solve(self)))
+    np.testing.assert_array_equal(gpu.solve(), expected)
+    assert len(flows) == sparse
+    gpu.cost(expected)
+    np.testing.assert_array_equal(gpu.solve(), expected)
+    np.testing.assert_array_equal(flows[0], gpu.network.flow)
+
+
+@pytest.mark.parametrize("patience", [1, 80, 200])
+def test_the_cpu_finishes_what_the_gpu_is_slow_at(patience, monkeypatch):
+    monkeypatch.setattr(pushing, "_LEAST_PATIENCE", patience)
+    monkeypatch.setattr(pushing, "_TURNS", 16)
+    cpu, gpu = both(*snake(12, 1))
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+    assert gpu._resident is None
+
+
+@pytest.mark.parametrize("name", ["label", "search", "drain"])
+def test_ctrl_c_loses_nothing(name, monkeypatch):
+    launch = getattr(rounds, name)
+
+    def interrupted(*arguments):
+        launch(*arguments)
+        monkeypatch.setattr(rounds, name, launch)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(rounds, name, interrupted)
+    cpu, gpu = both(*smooth_problem(1, (9, 9)))
+    with pytest.raises(KeyboardInterrupt):
+        gpu.solve()
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+
+
+@pytest.mark.parametrize("dtype", [bool, np.uint8, ">i4", np.uint64, np.float16, np.longdouble])
+def test_any_dtype_and_layout_and_the_arrays_are_copied(dtype):
+    unary, pairwise = smooth_problem(3, (6, 7))
+    unary = np.asfortranarray(unary.astype(dtype if np.dtype(dtype).kind in "if" else np.int8))
+    pairwise = {offset: np.asfortranarray((weights % 3).astype(dtype)) for offset, weights in pairwise.items()}
+    fixed = np.ones(unary.shape, dtype)
+    fixed.flags.writeable = False
+    cpu, gpu = both(unary, pairwise | {(0, 2): fixed, (2, 0): np.broadcast_to(fixed[0], unary.shape)})
+    unary[:] = pairwise[0, 1][:] = gpu.solve()[:] = 0
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+    np.testing.assert_array_equal(gpu.min_marginals(np.arange(9)), cpu.min_marginals(np.arange(9)))
+
+
+def test_entries_that_point_outside_are_ignored():
+    assert GridGraph([-2, 1], {(1,): [3, np.nan], (-1,): [-1, 0]}, device="cuda").solve().all()
+
+
+@pytest.mark.parametrize(
+    ("unary", "weights"),
+    [
+        ([1, np.nan], 1),
+        (np.array([2**63, 0], np.uint64), 1),
+        ([1, 2], [-1, 0]),
+        ([1, 2], -1.0),
+        ([1, 2], [np.nan, 0]),
+        ([1, 2], np.inf),
+        ([1, 2], 2**62),
+        ([1, 2], np.uint64(2**63)),
+    ],
+)
+def test_bad_costs_get_the_cpus_errors(unary, weights):
+    errors = []
+    for device in ("cpu", "cuda"):
+        with pytest.raises((ValueError, OverflowError)) as caught:
+            GridGraph(unary, {(1,): weights}, device=device)
+        errors.append((caught.type, str(caught.value)))
+    assert errors[0] == errors[1]
+
+
+@real_gpu
+@pytest.mark.parametrize("name", FAMILIES)
+def test_families_again_and_again(name):
+    energy = FAMILIES[name]()
+    expected = GridGraph(*energy).solve()
+    for _ in range(3):
+        np.testing.assert_array_equal(GridGraph(*energy, device="cuda").solve(), expected)
+
+
+@real_gpu
+def test_threads_share_the_gpu():
+    energies = [blobs((300 + side, 300), 2) for side in range(8)]
+    with ThreadPoolExecutor(4) as pool:
+        masks = list(pool.map(lambda energy: GridGraph(*energy, device="cuda").solve(), energies))
+    for mask, energy in zip(masks, energies, strict=True):
+        np.testing.assert_array_equal(mask, GridGraph(*energy).solve())
