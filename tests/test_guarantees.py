@@ -9,6 +9,8 @@ import pytest
 import tightcut
 from tightcut import _memory, cv, recipes
 from tightcut._arrays import dilate
+from tightcut.segmentation.inputs import Picture
+from tightcut.segmentation.job import Job, Request
 
 SEEDS = range(40)
 # A dtype, and the span and the start of its values.
@@ -251,6 +253,9 @@ CALLS = {
     "cutout": lambda image, seeds: tightcut.cutout(image, seeds == 2),
     "labels": tightcut.segment_labels,
     "boxes": lambda image, _: tightcut.segment_boxes(image, [BOX]),
+    "dense labels": lambda image, seeds: tightcut.segment_labels(image, np.maximum(seeds, 1)),
+    "dense strokes": lambda image, seeds: tightcut.segment(image, BOX, background=seeds == 0),
+    "probabilities": lambda image, seeds: tightcut.segment(image, BOX, model=seeds == 2),
     "unary": lambda image, _: recipes.color_unary(image, BOX),
     "weights": lambda image, _: recipes.edge_weights(image, BOX),
     "grabcut": lambda image, _: recipes.grabcut(image, BOX),
@@ -275,3 +280,14 @@ def test_a_wide_soft_edge_and_a_large_overlap_are_refused_too(monkeypatch):
         tightcut.cutout(mask.view(np.uint8), mask, reach=200)
     with pytest.raises(MemoryError, match="that two masks hold"):
         tightcut.segment_boxes(mask.view(np.uint8), [np.s_[5:-5, 5:-5]] * 2)
+
+
+def test_a_cut_of_the_whole_box_is_refused_before_its_pixels_are_listed(monkeypatch):
+    picture = Picture.of(np.zeros((3000, 3000), np.uint8), None, None, None)
+    job = Job(picture, "weak", 0.06, "color")
+    fit = job.fit(Request(np.s_[10:2990, 10:2990]))
+    fit.inside[:] = False  # as if no band had held a way across
+    monkeypatch.setattr(_memory, "at_hand", lambda: 50_000_000)
+    peak, error = traced(lambda: job.finished(fit))
+    assert "a cut of 8,892,324 pixels needs about" in str(error)
+    assert peak < 50_000_000

@@ -98,15 +98,21 @@ class _Band:
         return finer, self._cut_cells(cells, band, finer, prior)
 
     def _cut_cells(self, cells: Cells, band: Mask, finer: Mask, prior: Prior) -> tuple[int, ...]:
-        chosen = np.flatnonzero(dilate(band))  # with a rim, which stays as it is
-        if not len(chosen):
+        band = dilate(band)  # with a rim, which stays as it is
+        if not (count := int(np.count_nonzero(band))):
             return prior.goals
+        _require_cut(count)
+        chosen = np.flatnonzero(band)
+        del band  # it is as large as the grid
         level, colors = _level(self.scene, self.evidence, cells, chosen)
         return level.cut(self.evidence.costs(cells, chosen, colors), finer, self.marks, prior)
 
 
+def _require_cut(count: int) -> None:
+    require(_CELL_BYTES * count, f"a cut of {count:,} pixels")
+
+
 def _level(scene: Scene, evidence: Evidence, cells: Cells, chosen: Array) -> tuple[Level, Array]:
-    require(_CELL_BYTES * len(chosen), f"a cut of {len(chosen):,} pixels")
     colors, clear = scene.look(cells, chosen)
     return Level(cells, chosen, colors, clear, evidence.smoothness, scene.picture.reach), colors
 
@@ -114,6 +120,7 @@ def _level(scene: Scene, evidence: Evidence, cells: Cells, chosen: Array) -> tup
 def cut_everywhere(scene: Scene, evidence: Evidence, inside: Mask, marks: Marks, prior: Prior) -> Mask:
     """Add to a mask of the box's pixels what makes it tight, where no band holds a way round the strokes."""
     cells = scene.coarse.finer(1)
+    _require_cut(math.prod(cells.shape))
     mask = np.zeros(cells.shape, bool)
     mask[cells.box] = inside
     chosen = np.arange(mask.size)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Box, Shape, real_array
+from tightcut._memory import require
 
 BoxLike = Sequence[float] | Sequence[slice] | Array | slice
 ChannelAxis = int | Literal["auto"] | None
@@ -73,6 +74,13 @@ def _reach(connectivity: int | None, ndim: int) -> int | None:
     return None if connectivity is None else counts.index(connectivity) + 1
 
 
+def nonzero_pixels(marks: Array, name: str) -> Array:
+    """Return the flat pixels that strokes mark, if memory can hold them and their places along each axis."""
+    count = int(np.count_nonzero(marks))
+    require(count * (8 + 24 * marks.ndim), f"listing the {count:,} pixels of {name}")
+    return np.flatnonzero(marks)
+
+
 def marked_pixels(strokes: Strokes, name: str, shape: Shape) -> Array:
     """Return the sorted flat pixels of a mask, or of a tuple of indices as `numpy.nonzero` gives."""
     if strokes is None:
@@ -85,7 +93,7 @@ def marked_pixels(strokes: Strokes, name: str, shape: Shape) -> Array:
     marks = real_array(strokes, name)
     if marks.shape != shape:
         raise ValueError(f"{name} has shape {marks.shape}, but the image has spatial shape {shape}")
-    pixels = np.flatnonzero(marks)
+    pixels = nonzero_pixels(marks, name)
     if marks.dtype != bool and len(found := np.unique(marks.flat[pixels])) > 1:
         raise ValueError(
             f"{name} must be a mask, but holds both {found[0]} and {found[1]}; pass, say, strokes == 1"

@@ -13,7 +13,7 @@ from tightcut.segmentation.appearance import ColorModel
 from tightcut.segmentation.band import refine
 from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.evidence import Draft, Evidence
-from tightcut.segmentation.inputs import ChannelAxis, Picture
+from tightcut.segmentation.inputs import ChannelAxis, Picture, nonzero_pixels
 from tightcut.segmentation.job import Progress
 from tightcut.segmentation.level import NO_PRIOR, UNITS, Level
 from tightcut.segmentation.marks import Marks
@@ -138,7 +138,7 @@ def _classes(seeds: ArrayLike, picture: Picture) -> tuple[Array, list[Array]]:
     given = real_array(seeds, "seeds")
     if given.shape != picture.shape:
         raise ValueError(f"seeds has shape {given.shape}, but the image has spatial shape {picture.shape}")
-    pixels = np.flatnonzero(given)
+    pixels = nonzero_pixels(given, "seeds")
     values = given.flat[pixels]
     classes = np.unique(values)
     if len(odd := classes[~((classes > 0) & (classes < 2**31) & (np.floor(classes) == classes))]):

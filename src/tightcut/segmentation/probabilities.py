@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import ndimage
 
 from tightcut._arrays import Array, bounding_box, real_array
+from tightcut._memory import require
 from tightcut.priors.tightness import Tightness
 from tightcut.segmentation.appearance import Appearance
 from tightcut.segmentation.cells import Cells
@@ -20,9 +21,12 @@ _FAR_SHORT = 0.35  # of the box's area
 _GAIN, _SUREST = 3.3, 9  # nats for a logit, and the greatest logit that is believed
 _MOST_COLOR = 8
 _COARSE_SMOOTHNESS, _SMOOTHNESS = 4.0, 13.0
+_PIXEL_BYTES = 16  # four float32 arrays over the box
 
 
 def cut_from_probabilities(scene: Scene, chances: ArrayLike, marks: Marks, prior: Prior) -> Draft:
+    size = math.prod(scene.box_shape)
+    require(_PIXEL_BYTES * size, f"weighing the probabilities of {size:,} pixels")
     cells, colors = scene.coarse, scene.coarse_colors
     everywhere = np.arange(colors.shape[1])
     chosen = _choose(_candidates(chances, scene), prior)

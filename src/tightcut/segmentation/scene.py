@@ -87,6 +87,7 @@ class Scene:
 
     def readable(self, values: Array, around: float) -> Array:
         """Return values over the box, and one for `around` it, in the form that `Cells.means` reads."""
+        require(4 * len(self._pixels), f"a map of {len(self._pixels):,} pixels")
         padded = np.full(self._shape, around, np.float32)
         padded[self._box] = values
         return padded.reshape(-1, 1)
