@@ -39,6 +39,11 @@ def check_number(value: object, name: str, least: float, whole: bool = False) ->
         )
 
 
+def check_workers(workers: int | None) -> None:
+    if workers is not None:
+        check_number(workers, "workers", 1, whole=True)
+
+
 def overlap(shape: Shape, offset: Offset) -> tuple[Box, Box]:
     """Return the pixels `p` for which `p + offset` is in the grid too, and those neighbours."""
     here = tuple(slice(max(0, -o), max(0, n - max(0, o))) for n, o in zip(shape, offset, strict=True))

@@ -76,6 +76,7 @@ class Cut:
                 tightness=settings.tightness,
                 margin=settings.margin,
                 model=_network(settings.weights, settings.stamp) if settings.weights else settings.model,
+                workers=1,  # the pool has shared out the cores
             )
             for number, found in zip(boxes, results, strict=True):
                 masks[number] = image.encode(found).counts, round(float(found.score), 4)

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Mask, check_choice, real_array
+from tightcut._arrays import Array, Mask, check_choice, check_workers, real_array
 from tightcut._defaults import MARGIN
 from tightcut._memory import require
 from tightcut.flow.graph import GridGraph, graph_bytes
@@ -64,6 +64,7 @@ def minimize_tight(
     margin: float = MARGIN,
     priority: ArrayLike | None = None,
     tolerance: float = _TOLERANCE,
+    workers: int | None = None,
 ) -> TightCut:
     """Find a mask of low energy that is tight in the box which the arrays cover.
 
@@ -85,6 +86,8 @@ def minimize_tight(
     tolerance : float
         The relaxation stops when its energy and its bound differ by at most this part of what the prior
         adds to the plain cut, and by at most a tenth of this part of ``energy - sum(minimum(unary, 0))``.
+    workers : int, optional
+        The most threads that a cut uses, as for `GridGraph`. The LP methods also run HiGHS on its own.
 
     Raises
     ------
@@ -97,14 +100,14 @@ def minimize_tight(
     array([ True,  True,  True,  True, False])
     """
     check_choice(tightness, "tightness", ["weak", "strong"])
-    costs = _checked(unary, pairwise, method, tolerance)
+    costs = _checked(unary, pairwise, method, tolerance, workers)
     if method.startswith("lp") and costs.ndim > 2:
         raise ValueError(f"method {method!r} needs a 1-D or 2-D box; in {costs.ndim}-D, use 'unary-pinpoint'")
     faces = slab_faces(costs.shape, margin)
     constrain = functools.partial(BoxConstraints, faces=faces, strong=tightness == "strong")
     if constrain(costs != np.inf).unmet:
         raise ValueError("unary's hard background (+inf) leaves no tight mask in the box")
-    return _minimize(costs, pairwise, constrain, method, priority, tolerance)
+    return _minimize(costs, pairwise, constrain, method, priority, tolerance, workers)
 
 
 def minimize_silhouettes(
@@ -115,6 +118,7 @@ def minimize_silhouettes(
     method: Method = "unary-pinpoint",
     priority: ArrayLike | None = None,
     tolerance: float = _TOLERANCE,
+    workers: int | None = None,
 ) -> TightCut:
     """Find a mask of low energy that has the given silhouettes.
 
@@ -122,7 +126,7 @@ def minimize_silhouettes(
 
     Parameters
     ----------
-    unary, pairwise, method, priority, tolerance
+    unary, pairwise, method, priority, tolerance, workers
         As for `minimize_tight`. Every method works in any dimension.
     views : list of View
         Each a silhouette and its camera. A pixel's ray holds the voxels whose centres project into it.
@@ -142,21 +146,28 @@ def minimize_silhouettes(
     """
     if isinstance(views, View):
         raise TypeError("views must be a list of View, even of one")
-    costs = _checked(unary, pairwise, method, tolerance, more_bytes=20 + 4 * len(views))
+    costs = _checked(unary, pairwise, method, tolerance, workers, more_bytes=20 + 4 * len(views))
     rays = Rays(views, costs.shape)
     carved = rays.carved.reshape(costs.shape)
     for voxel in np.argwhere(carved & ~(costs > -np.inf))[:1].tolist():
         raise ValueError(f"unary is {costs[*voxel]} at {tuple(voxel)}, where a view shows background")
     costs = np.where(carved, np.inf, costs)
     rays.check_feasible(costs.ravel() != np.inf)
-    return _minimize(costs, pairwise, functools.partial(RayConstraints, rays), method, priority, tolerance)
+    constrain = functools.partial(RayConstraints, rays)
+    return _minimize(costs, pairwise, constrain, method, priority, tolerance, workers)
 
 
 def _checked(
-    unary: ArrayLike, pairwise: Pairwise, method: Method, tolerance: float, more_bytes: int = 0
+    unary: ArrayLike,
+    pairwise: Pairwise,
+    method: Method,
+    tolerance: float,
+    workers: int | None,
+    more_bytes: int = 0,
 ) -> Array:
     """Return the unaries, if the options are valid and the memory at hand is enough."""
     check_choice(method, "method", get_args(Method))
+    check_workers(workers)
     if not (isinstance(tolerance, Real) and 0 <= tolerance < 1):
         raise ValueError(f"tolerance must be at least 0 and less than 1; got {tolerance!r}")
     costs = real_array(unary, "unary")
@@ -178,15 +189,17 @@ def _minimize(
     method: Method,
     priority: ArrayLike | None,
     tolerance: float,
+    workers: int | None,
 ) -> TightCut:
     ranks = None if priority is None else _ranks(priority, unary, method)
-    graph = GridGraph(unary, pairwise)
+    build = functools.partial(GridGraph, unary, pairwise, workers=workers)
+    graph = build()
     mask = graph.solve()
     constraints, pins = constrain(mask), np.zeros(unary.shape, bool)
     energy = bound = graph.energy(mask)
     relaxation = None
     if method.startswith("lp"):  # where there is anything to solve, it changes its graph's unaries
-        relaxation = relax(GridGraph(unary, pairwise) if constraints.unmet else graph, constraints, tolerance)
+        relaxation = relax(build() if constraints.unmet else graph, constraints, tolerance)
     if not constraints.unmet:
         return TightCut(mask, energy, bound, pins, relaxation)
 

@@ -114,7 +114,7 @@ def _require_cut(count: int) -> None:
 
 def _level(scene: Scene, evidence: Evidence, cells: Cells, chosen: Array) -> tuple[Level, Array]:
     colors, clear = scene.look(cells, chosen)
-    return Level(cells, chosen, colors, clear, evidence.smoothness, scene.picture.reach), colors
+    return Level(scene, cells, chosen, colors, clear, evidence.smoothness), colors
 
 
 def cut_everywhere(scene: Scene, evidence: Evidence, inside: Mask, marks: Marks, prior: Prior) -> Mask:

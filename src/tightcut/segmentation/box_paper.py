@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Box, Mask, Offset, check_choice, check_number, extents
+from tightcut._arrays import Array, Box, Mask, Offset, check_choice, check_number, check_workers, extents
 from tightcut._defaults import MARGIN
 from tightcut._memory import require
 from tightcut.flow.graph import GridGraph
@@ -96,6 +96,7 @@ def grabcut(
     iterations: int = 5,
     beta: float = _BETA,
     channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
 ) -> Mask:
     """Return the mask of GrabCut-Pinpoint or, with ``tightness=None``, of GrabCut-GC.
 
@@ -104,7 +105,7 @@ def grabcut(
 
     Parameters
     ----------
-    image, box, margin, channel_axis
+    image, box, margin, channel_axis, workers
         As for `segment`.
     tightness : "weak", "strong" or None
         The prior. The box's outermost pixels are background, as in `color_unary`, unless the box is so
@@ -130,6 +131,7 @@ def grabcut(
     """
     check_choice(tightness, "tightness", ["weak", "strong", None])
     check_number(iterations, "iterations", least=1, whole=True)
+    check_workers(workers)
     crop = _Crop(image, box, channel_axis)
     pairwise, (on, off) = crop.weights(_ALPHA, beta), crop.first_sides(init)
     if tightness and not is_tight(~crop.barred, tightness=tightness, margin=margin):
@@ -138,9 +140,9 @@ def grabcut(
     for _ in range(iterations):
         unary = crop.unary(on, off, lam)
         if tightness:
-            found = minimize_tight(unary, pairwise, tightness=tightness, margin=margin).mask
+            found = minimize_tight(unary, pairwise, tightness=tightness, margin=margin, workers=workers).mask
         else:
-            found = GridGraph(unary, pairwise).solve()
+            found = GridGraph(unary, pairwise, workers=workers).solve()
         if (found == mask[crop.box]).all() or not found.any():  # nothing new to learn from
             mask[crop.box] = found
             break

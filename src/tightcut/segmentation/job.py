@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Box, Mask, bounding_box, check_choice, extents
+from tightcut._arrays import Array, Box, Mask, bounding_box, check_choice, check_workers, extents
 from tightcut.priors.tightness import Tightness, goals, slab_faces
 from tightcut.segmentation.band import cut_everywhere, refine
 from tightcut.segmentation.coarse import cut_from_box
@@ -63,10 +63,12 @@ class Job:
         margin: float,
         model: ModelChoice,
         progress: Progress | None = None,
+        workers: int | None = None,
     ) -> None:
         check_choice(tightness, "tightness", ["auto", "weak", "strong", None])
         slab_faces(picture.shape, margin)
-        self.picture, self._tightness, self._margin = picture, tightness, margin
+        check_workers(workers)
+        self.picture, self._tightness, self._margin, self._workers = picture, tightness, margin, workers
         self.model = _checked_model(model)
         self._progress = progress or (lambda _: None)
 
@@ -80,12 +82,13 @@ class Job:
         return f"without a box, strokes of both classes are needed, but no pixel is marked as {missing}"
 
     def fit(self, request: Request) -> Fit:
-        scene = Scene(self.picture, request.box or tuple(slice(0, n) for n in self.picture.shape))
+        box = request.box or tuple(slice(0, n) for n in self.picture.shape)
+        scene = Scene(self.picture, box, workers=self._workers)
         chances = self._chances(request)
         draft = self._draft(scene, request, chances)
         from_strokes = request.box is None and chances is None
         while closer := from_strokes and _closer_look(scene, draft.mask, marks_in(scene, request)):
-            scene = Scene(self.picture, closer)
+            scene = Scene(self.picture, closer, workers=self._workers)
             draft = self._draft(scene, request, chances)
         return self.completed(request, scene, draft)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Mask, real_array
+from tightcut._arrays import Array, Mask, check_workers, real_array
 from tightcut._memory import require
 from tightcut.priors.expansion import minimize_labels
 from tightcut.segmentation.appearance import ColorModel
@@ -52,6 +52,7 @@ def segment_labels(
     connectivity: int | None = None,
     channel_axis: ChannelAxis = "auto",
     progress: Progress | None = None,
+    workers: int | None = None,
 ) -> Labels:
     """Give every pixel one of the classes that strokes mark, by alpha-expansion.
 
@@ -60,7 +61,7 @@ def segment_labels(
     seeds : array of int
         In the image's spatial shape: 0 where unmarked, else the class. The background is a class too.
         Seeds are never overruled.
-    image, spacing, connectivity, channel_axis, progress
+    image, spacing, connectivity, channel_axis, progress, workers
         As for `segment`.
 
     Returns
@@ -74,6 +75,7 @@ def segment_labels(
     [1, 1, 1, 2, 2, 3, 3, 3]
     """
     picture = Picture.of(image, channel_axis, spacing, connectivity)
+    check_workers(workers)
     classes, marked = _classes(seeds, picture)
     report = progress or (lambda _: None)
     whole = tuple(slice(0, length) for length in picture.shape)
@@ -82,7 +84,7 @@ def segment_labels(
         size * (_PIXEL_BYTES + classes.itemsize) + min(size, count) * len(classes) * _CELL_BYTES,
         f"labelling {size:,} pixels with {len(classes)} classes",
     )
-    scene = Scene(picture, whole, count)
+    scene = Scene(picture, whole, count, workers)
     cells, marks = scene.coarse, Marks(*map(scene.within, marked))
     level, held = Level.coarse(scene, _SMOOTHNESS), marks.pure_cells(cells)
 

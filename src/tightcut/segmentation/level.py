@@ -67,11 +67,11 @@ class Level:
     """
 
     def __init__(
-        self, cells: Cells, chosen: Array, colors: Array, clear: Mask, smoothness: float, reach: int | None
+        self, scene: Scene, cells: Cells, chosen: Array, colors: Array, clear: Mask, smoothness: float
     ) -> None:
-        self._cells = cells
+        self._cells, self._workers = cells, scene.workers
         self.domain = SparseDomain(cells.shape, chosen)
-        offsets = neighbourhood(len(cells.shape), reach)
+        offsets = neighbourhood(len(cells.shape), scene.picture.reach)
         self.steps, self.rim = self.domain.links(offsets)
         self.barred: Mask = clear | cells.outside.ravel()[chosen]
         self.lengths, self.differences = (
@@ -91,7 +91,7 @@ class Level:
     def coarse(cls, scene: Scene, smoothness: float) -> "Level":
         colors = scene.coarse_colors
         chosen = np.arange(colors.shape[1])
-        return cls(scene.coarse, chosen, colors, scene.coarse_clear, smoothness, scene.picture.reach)
+        return cls(scene, scene.coarse, chosen, colors, scene.coarse_clear, smoothness)
 
     def edges(self) -> Array:
         """Return the squared differences in colour, in units of the usual one."""
@@ -110,7 +110,7 @@ class Level:
             on, off = marks.cells(self._cells)[:, chosen]
             unary[on & ~off], unary[off & ~on] = -_FIXED, _FIXED
         if self._graph is None:
-            self._graph = GridGraph(unary, self.pairwise, domain=self.domain)
+            self._graph = GridGraph(unary, self.pairwise, domain=self.domain, workers=self._workers)
         else:
             changed = np.flatnonzero(unary != self._unary)
             self._graph.add_unary(changed, (unary - self._unary)[changed])

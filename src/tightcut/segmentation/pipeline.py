@@ -21,6 +21,7 @@ def segment(
     model: ModelChoice = "color",
     channel_axis: ChannelAxis = "auto",
     progress: Progress | None = None,
+    workers: int | None = None,
 ) -> Segmentation:
     """Find the object in a box, or between strokes, or both.
 
@@ -52,6 +53,9 @@ def segment(
         alpha, and pixels where it is 0 are background.
     progress : callable, optional
         Called now and then with the part of the work that is done, from 0 to 1.
+    workers : int, optional
+        The most threads to use; by default, one for each core. Only the cuts of a very large box use
+        more than one. The mask does not depend on it.
 
     References
     ----------
@@ -75,7 +79,7 @@ def segment(
     picture = Picture.of(image, channel_axis, spacing, connectivity)
     inside = None if box is None else clipped_box(box, picture.shape)
     request = Request(inside, *checked_strokes(foreground, background, picture.shape))
-    job = Job(picture, tightness, margin, model, progress)
+    job = Job(picture, tightness, margin, model, progress, workers)
     if box is None and tightness in ("weak", "strong"):
         raise ValueError(f"tightness={tightness!r} needs a box")
     if lack := job.lack(request):

@@ -20,6 +20,8 @@ _RING = 10  # how many coarse cells around the box show what the background look
 class Scene:
     """A box and its surroundings. With `cells`, the coarse grid has about that many.
 
+    Its cuts use at most `workers` threads.
+
     Attributes
     ----------
     coarse : Cells
@@ -38,8 +40,10 @@ class Scene:
         The coarse grid's side, as a fraction of the usual one; less than 1 in a small box.
     """
 
-    def __init__(self, picture: Picture, box: Box, cells: int | None = None) -> None:
-        self.picture, self.box = picture, box
+    def __init__(
+        self, picture: Picture, box: Box, cells: int | None = None, workers: int | None = None
+    ) -> None:
+        self.picture, self.box, self.workers = picture, box, workers
         self.corner = np.array([[side.start] for side in box])  # a column, to take from rows of indices
         self.box_shape: Shape = extents(box)
         size = _cell_size(

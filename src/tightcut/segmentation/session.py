@@ -75,9 +75,10 @@ class Session:
         model: ModelChoice = "color",
         channel_axis: ChannelAxis = "auto",
         progress: Progress | None = None,
+        workers: int | None = None,
     ) -> None:
         picture = Picture.of(image, channel_axis, spacing, connectivity)
-        self._job = Job(picture, tightness, margin, model, progress)
+        self._job = Job(picture, tightness, margin, model, progress, workers)
         self._steps: list[_Step] = []
         self._done = 0
         self._states: dict[int, _State] = {}  # by the number of steps that lead to each

@@ -32,6 +32,7 @@ def segment_boxes(
     margin: float = MARGIN,
     model: ModelChoice = "color",
     channel_axis: ChannelAxis = "auto",
+    workers: int | None = None,
 ) -> list[Segmentation]:
     """Find the object in each box, and give each pixel that several claim to one of them.
 
@@ -58,7 +59,7 @@ def segment_boxes(
             checked.append(clipped_box(box, picture.shape))
         except ValueError as error:
             raise ValueError(f"boxes[{number}]: {error}") from None
-    job = Job(picture, tightness, margin, model)
+    job = Job(picture, tightness, margin, model, workers=workers)
     # Each fit keeps its mask and its part of the image until all are settled.
     sizes = [math.prod(extents(box)) for box in checked]
     kept = 1 + picture.values.itemsize * picture.values.shape[-1]
@@ -71,7 +72,7 @@ def segment_boxes(
         lows, highs = np.maximum(starts[:number], starts[number]), np.minimum(stops[:number], stops[number])
         for other in np.flatnonzero((lows < highs).all(axis=1)):
             shared = tuple(map(slice, lows[other].tolist(), highs[other].tolist()))
-            _settle(picture, (fits[number], fits[other]), (areas[number], areas[other]), shared)
+            _settle((fits[number], fits[other]), (areas[number], areas[other]), shared)
     results = map(job.result, fits)
     return [
         replace(result, score=result.score * int(np.count_nonzero(result.crop)) / max(area, 1))
@@ -79,7 +80,7 @@ def segment_boxes(
     ]
 
 
-def _settle(picture: Picture, fits: tuple[Fit, Fit], areas: tuple[int, int], shared: Box) -> None:
+def _settle(fits: tuple[Fit, Fit], areas: tuple[int, int], shared: Box) -> None:
     """Take each pixel that two masks hold within the box `shared` from one of them."""
     both = np.logical_and(*(fit.inside[_from_corner(shared, fit.scene.box)] for fit in fits))
     if not (count := int(np.count_nonzero(both))):
@@ -100,8 +101,9 @@ def _settle(picture: Picture, fits: tuple[Fit, Fit], areas: tuple[int, int], sha
     scene = fits[0].scene
     cells = scene.coarse.finer(1)  # its ring holds the other mask's pixels just outside the box
     chosen = cells.marked(places - fits[0].scene.corner)
-    level = Level(cells, chosen, *scene.look(cells, chosen), _SMOOTHNESS, picture.reach)
-    won = GridGraph((costs * UNITS).astype(np.int32), level.pairwise, domain=level.domain).solve()
+    level = Level(scene, cells, chosen, *scene.look(cells, chosen), _SMOOTHNESS)
+    unary = (costs * UNITS).astype(np.int32)
+    won = GridGraph(unary, level.pairwise, domain=level.domain, workers=scene.workers).solve()
     for fit, lost in zip(fits, (~won, won), strict=True):
         fit.inside[tuple(places[:, contested & lost] - fit.scene.corner)] = False
 

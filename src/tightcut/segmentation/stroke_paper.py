@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from tightcut._arrays import Array, Mask, Offset, check_number, overlap
+from tightcut._arrays import Array, Mask, Offset, check_number, check_workers, overlap
 from tightcut._memory import require
 from tightcut.flow.blocks import spans
 from tightcut.flow.graph import GridGraph
@@ -85,8 +85,12 @@ def boykov_jolly_energy(
     return unary.reshape(picture.shape), dict(zip(offsets, squares, strict=True))
 
 
-def boykov_jolly(image: ArrayLike, foreground: Strokes, background: Strokes, **options: Any) -> Mask:
+def boykov_jolly(
+    image: ArrayLike, foreground: Strokes, background: Strokes, *, workers: int | None = None, **options: Any
+) -> Mask:
     """Return the exact minimum of `boykov_jolly_energy`, which takes the same arguments.
+
+    `workers` is the most threads to use, as for `GridGraph`.
 
     Returns
     -------
@@ -98,7 +102,8 @@ def boykov_jolly(image: ArrayLike, foreground: Strokes, background: Strokes, **o
     >>> boykov_jolly([9, 8, 9, 1, 2], [1, 0, 0, 0, 0], [0, 0, 0, 0, 1])
     array([ True,  True,  True, False, False])
     """
-    return GridGraph(*boykov_jolly_energy(image, foreground, background, **options)).solve()
+    check_workers(workers)
+    return GridGraph(*boykov_jolly_energy(image, foreground, background, **options), workers=workers).solve()
 
 
 def _bin_numbers(values: Array, bins: int | None) -> tuple[Array, int]:
