@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from benchmarks.data import Photo, Row, peak_bytes, photos, timed
-from benchmarks.pipeline import from_rect
+from benchmarks.pipeline import from_box, from_rect
 from tightcut import segment
 from tightcut._arrays import Array, Box, Mask
 from tightcut.files.images import read_image
@@ -23,12 +23,12 @@ _PLOT = "segment-sizes.png"
 def photo_rows(data: Path) -> Iterator[Row]:
     """Two `grabcut` photographs, enlarged and given a camera's noise; and one that is 9 MP as it is."""
     sample = list(photos(data / "grabcut"))[::25]
-    _ours(sample[0])
+    from_box(sample[0])
     figure = Figure(figsize=(6, 4), layout="constrained")
     axes = figure.subplots()
     times: dict[str, list[float]] = {"segment": [], "OpenCV": []}
     for size in _MEGAPIXELS:
-        for name, method in [("segment", _ours), ("OpenCV", from_rect)][: 1 + (size <= _MOST_FOR_OPENCV)]:
+        for name, method in [("segment", from_box), ("OpenCV", from_rect)][: 1 + (size <= _MOST_FOR_OPENCV)]:
             measured = []
             for photo in (_enlarged(photo, size) for photo in sample):
                 (mask, seconds), peak = peak_bytes(timed, method, photo)
@@ -45,7 +45,7 @@ def photo_rows(data: Path) -> Iterator[Row]:
     path = data / "formats/large/nokia_9mp.jpg"
     image = read_image(path)
     photo = Photo(path, image, np.zeros(image.shape[:2], np.uint8), _CAMERA_BOX)
-    for name, method in [("segment", _ours), ("OpenCV", from_rect)]:
+    for name, method in [("segment", from_box), ("OpenCV", from_rect)]:
         (_, seconds), peak = peak_bytes(timed, method, photo)
         yield {**_row(f"9 MP from a camera, {name}", seconds, peak, photo.truth.size), "IoU": ""}
 
@@ -58,10 +58,6 @@ def scan_rows(_: Path) -> Iterator[Row]:
         (mask, seconds), peak = peak_bytes(timed, _in_box, scan, box)
         iou = 100 * np.count_nonzero(mask & truth) / np.count_nonzero(mask | truth)
         yield {**_row(f"512 x 512 x {slices}", seconds, peak, scan.size), "IoU": f"{iou:.1f}"}
-
-
-def _ours(photo: Photo) -> Mask:
-    return segment(photo.image, photo.corners).mask
 
 
 def _in_box(scan: Array, box: Box) -> Mask:

@@ -16,7 +16,7 @@ def rows(data: Path) -> Iterator[Row]:
     """The sets' own boxes. All but grabcut's are the truth's, grown by 3%."""
     methods = {
         "OpenCV": from_rect,
-        "segment": _with("auto"),
+        "segment": from_box,
         "cv.grabCut": lambda photo: from_rect(photo, cv.grabCut),
     }
     for name in SETS:
@@ -27,7 +27,7 @@ def other_box_rows(data: Path) -> Iterator[Row]:
     for title, growth in [("exact", 0), ("grown 15%", 0.15), ("grown 3%", 0.03)]:
         for name in SETS[:1] if growth == 0.03 else SETS:
             sample = [photo.boxed(growth) for photo in photos(data / name)]
-            yield from _compared(f"{name}, {title}", sample, {"OpenCV": from_rect, "segment": _with("auto")})
+            yield from _compared(f"{name}, {title}", sample, {"OpenCV": from_rect, "segment": from_box})
 
 
 def prior_rows(data: Path, model: str = "color", every: int = 1) -> Iterator[Row]:
@@ -55,8 +55,8 @@ def _compared(title: str, sample: list[Photo], methods: dict[str, Callable[[Phot
     return summary(title, scored(sample, methods, {}), methods, {}, decimals=0)
 
 
-def _with(tightness: Any) -> Callable[[Photo], Mask]:
-    return lambda photo: segment(photo.image, photo.corners, tightness=tightness).mask
+def from_box(photo: Photo) -> Mask:
+    return segment(photo.image, photo.corners).mask
 
 
 def from_rect(photo: Photo, grabcut: Any = cv2.grabCut) -> Mask:

@@ -9,7 +9,7 @@ from tightcut._arrays import Array, Mask, bounding_box, dilate
 from tightcut.segmentation.appearance import Appearance
 from tightcut.segmentation.evidence import Draft, Evidence
 from tightcut.segmentation.level import NO_PRIOR, Level, Prior
-from tightcut.segmentation.marks import Marks
+from tightcut.segmentation.marks import Marks, unmixed
 from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.starts import from_guess, from_sketch
 from tightcut.segmentation.sway import force_of, sway_of, trust_left
@@ -28,11 +28,12 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     smoothness = (_SMOOTHNESS if len(cells.shape) <= 2 else _VOLUME_SMOOTHNESS) * scene.detail
     level = Level.coarse(scene, smoothness)
     inside = ~cells.outside.ravel() if level.barred.all() else ~level.barred
+    marked = marks.cells(cells)
     if guess is None and len(cells.shape) > 1:
-        start = from_sketch(scene, inside).yielding_to(marks.cells(cells))
+        start = from_sketch(scene, inside).yielding_to(marked)
     else:  # a line is too little for the network: all of its box is the guess
         start = from_guess(scene, inside, inside * 1.0 if guess is None else guess)
-    trust, pull = _stroke_terms(scene, level, marks) if marks else (None, None)
+    trust, pull = _stroke_terms(scene, level, marked) if marks else (None, None)
 
     def swayed(costs: Array) -> Array:
         return costs if trust is None else np.asarray(trust * costs + pull)
@@ -46,7 +47,8 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
     mask, on, off = np.zeros(cells.shape, bool), start.on, start.off
     bias = start.costs if trust is None else trust * start.costs
     # A bridge through background would teach the models that it is object, so the prior comes last.
-    for round_prior in [NO_PRIOR] * (start.rounds - 1) + [prior]:
+    for rounds_left in reversed(range(start.rounds)):
+        round_prior = NO_PRIOR if rounds_left else prior
         appearance = learn(on, off, scene.rounding)
         ratios = appearance.costs(colors)
         if _is_hollow(ratios[on]):
@@ -55,11 +57,9 @@ def cut_from_box(scene: Scene, marks: Marks, prior: Prior, guess: Array | None =
             ratios = appearance.costs(colors)
         evidence = swayed(ratios)
         costs, held = level.cut_firmly(evidence, bias, np.count_nonzero(on), mask, marks, round_prior)
-        if not (mask.ravel() & inside).any():
-            continue
-        on, off = (_unblended(side).ravel() & inside for side in (mask & inside.reshape(mask.shape), ~mask))
-        if (on & (evidence < _STRAY)).any():
-            on, off = on & (evidence < _STRAY), off & (evidence > -_STRAY)
+        learns_again = rounds_left or cells.size > 1
+        if learns_again and (mask.ravel() & inside).any():
+            on, off = _samples(mask, inside, evidence)
     if cells.size > 1:
         appearance = learn(on, off, scene.pixel_grain)
     fine_bias = pull if start.fine_costs is None else swayed(start.fine_costs)
@@ -71,7 +71,7 @@ def _is_loose(scene: Scene, likely: Mask, prior: Prior) -> bool:
     """Whether the likely cells stop short on several sides. A part that was missed would show on one."""
     if not likely.any():
         return False
-    faces = scene.coarse.holding(np.array(prior.faces))
+    faces = prior.faces_in(scene.coarse)
     sides = bounding_box(likely.reshape(scene.coarse.shape))
     short = sum(
         int(side.start > low) + int(side.stop <= high) for side, (low, high) in zip(sides, faces, strict=True)
@@ -84,14 +84,21 @@ def _is_hollow(ratios: Array) -> bool:
     return bool((abs(ratios) < _SAME).mean() > 0.6 and (ratios < -_STANDS_OUT).mean() > 0.01)
 
 
-def _stroke_terms(scene: Scene, level: Level, marks: Marks) -> tuple[Array, Array]:
+def _stroke_terms(scene: Scene, level: Level, marked: Mask) -> tuple[Array, Array]:
     """Return how far each cell's colour is still trusted near the strokes, and what they add to its cost."""
     sway, pull = np.zeros((2, len(level.barred)), np.float32)
-    for seeds, sign in zip(marks.pure_cells(scene.coarse), (-1, 1), strict=True):
+    for seeds, sign in zip(unmixed(marked), (-1, 1), strict=True):
         if seeds.any():
             own = sign * sway_of(scene, level, seeds, np.ones_like(seeds))
             sway, pull = sway + own, pull + own * force_of(scene, seeds)
     return trust_left(np.abs(sway), scene.coarse.shape), pull
+
+
+def _samples(mask: Mask, inside: Mask, evidence: Array) -> tuple[Mask, Mask]:
+    """Return the flat cells of a cut from which to learn the object, and the background."""
+    on, off = (_unblended(side).ravel() & inside for side in (mask & inside.reshape(mask.shape), ~mask))
+    sure = on & (evidence < _STRAY)
+    return (sure, off & (evidence > -_STRAY)) if sure.any() else (on, off)
 
 
 def _unblended(side: Mask) -> Mask:

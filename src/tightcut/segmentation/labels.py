@@ -16,7 +16,7 @@ from tightcut.segmentation.evidence import Draft, Evidence
 from tightcut.segmentation.inputs import ChannelAxis, Picture, nonzero_pixels
 from tightcut.segmentation.job import Progress
 from tightcut.segmentation.level import NO_PRIOR, UNITS, Level
-from tightcut.segmentation.marks import Marks
+from tightcut.segmentation.marks import Marks, unmixed
 from tightcut.segmentation.scene import Scene
 from tightcut.segmentation.strokes import remoteness
 from tightcut.terms.geodesic import geodesic_distances
@@ -86,7 +86,7 @@ def segment_labels(
     )
     scene = Scene(picture, whole, count, workers)
     cells, marks = scene.coarse, Marks(*map(scene.within, marked))
-    level, held = Level.coarse(scene, _SMOOTHNESS), marks.pure_cells(cells)
+    level, held = Level.coarse(scene, _SMOOTHNESS), unmixed(marks.cells(cells))
 
     misfits = _Palette(scene, held, scene.rounding).misfits(scene.coarse_colors)
     place_costs = _place_costs(level, held, misfits)

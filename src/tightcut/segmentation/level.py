@@ -42,8 +42,12 @@ class Prior:
         """Return the same prior for unaries that are `gain` times as large."""
         return replace(self, doubt=self.doubt * gain, veto=self.veto * gain)
 
+    def faces_in(self, cells: Cells) -> Faces:
+        """Return the faces as indices of the cells that hold them."""
+        return [(low, high) for low, high in cells.holding(np.array(self.faces)).tolist()]
+
     def tightness(self, mask: Mask, cells: Cells) -> Tightness:
-        return Tightness(mask, cells.holding(np.array(self.faces)).tolist(), self.strong)
+        return Tightness(mask, self.faces_in(cells), self.strong)
 
 
 NO_PRIOR = Prior([], ())

@@ -24,11 +24,11 @@ class Marks:
             row[cells.marked(pixels)] = True
         return held
 
-    def pure_cells(self, cells: Cells) -> Mask:
-        """Return the same without cells that hold several classes, unless a class has no others."""
-        held = self.cells(cells)
-        pure = held & (held.sum(axis=0) == 1)
-        return np.where(pure.any(axis=1, keepdims=True), pure, held)
+
+def unmixed(held: Mask) -> Mask:
+    """Return each class's cells without those that hold several classes, unless it has no others."""
+    pure = held & (held.sum(axis=0) == 1)
+    return np.where(pure.any(axis=1, keepdims=True), pure, held)
 
 
 NO_MARKS = Marks()

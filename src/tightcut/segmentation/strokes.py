@@ -10,7 +10,7 @@ from tightcut._arrays import Array, Mask
 from tightcut.segmentation.appearance import ColorModel
 from tightcut.segmentation.evidence import Draft, Evidence
 from tightcut.segmentation.level import NO_PRIOR, Level, Prior
-from tightcut.segmentation.marks import Marks
+from tightcut.segmentation.marks import Marks, unmixed
 from tightcut.segmentation.scene import Scene
 from tightcut.terms.contrast import squared_differences
 from tightcut.terms.geodesic import geodesic_distances
@@ -30,7 +30,8 @@ def cut_from_strokes(scene: Scene, marks: Marks, prior: Prior) -> Draft:
     """Cut a scene that has object strokes, and background strokes or a ring."""
     cells, colors = scene.coarse, scene.coarse_colors
     level = Level.coarse(scene, (_SMOOTHNESS if len(cells.shape) <= 2 else _VOLUME_SMOOTHNESS) * scene.detail)
-    on, off = marks.pure_cells(cells)
+    marked = marks.cells(cells)
+    on, off = unmixed(marked)
     border = cells.border.ravel() & ~on
     border = border if border.any() else cells.border.ravel()
     off = off if off.any() else border
@@ -52,7 +53,7 @@ def cut_from_strokes(scene: Scene, marks: Marks, prior: Prior) -> Draft:
     costs = learn(*sides, scene.rounding)(colors) + place_costs
     costs, held = level.cut_firmly(costs, 0, expected, mask, marks, prior)
     if not held:
-        mask = touching(mask, marks.cells(cells)[0])
+        mask = touching(mask, marked[0])
     ratio = learn(*sides, scene.pixel_grain)
     evidence = Evidence(lambda _, __, colors: ratio(colors), _FINE_SMOOTHNESS, cells)
     return Draft(mask, level, costs, evidence, replace(prior, goals=held))

@@ -76,16 +76,17 @@ def _score(
                 own[pixel] = constant
             if len(colors) == 3:  # unrolled, which is twice as fast
                 _add_three(colors, start, means[component], whitening[component], own[:count])
-            for row in range(0 if len(colors) == 3 else len(colors)):
-                for pixel in range(count):
-                    along[pixel] = 0
-                for channel in range(row + 1):
-                    values = colors[channel][start : start + count]
-                    mean, factor = means[component, channel], whitening[component, row, channel]
+            else:
+                for row in range(len(colors)):
                     for pixel in range(count):
-                        along[pixel] += (values[pixel] - mean) * factor
-                for pixel in range(count):
-                    own[pixel] += along[pixel] * along[pixel]
+                        along[pixel] = 0
+                    for channel in range(row + 1):
+                        values = colors[channel][start : start + count]
+                        mean, factor = means[component, channel], whitening[component, row, channel]
+                        for pixel in range(count):
+                            along[pixel] += (values[pixel] - mean) * factor
+                    for pixel in range(count):
+                        own[pixel] += along[pixel] * along[pixel]
             for pixel in range(count):
                 total[pixel] = _either(total[pixel], own[pixel]) if component else own[pixel]
 

@@ -11,7 +11,6 @@ from tightcut._jit import summing_kernel
 from tightcut.flow.domain import SparseDomain
 from tightcut.segmentation.appearance import ColorModel
 from tightcut.terms.clusters import Clusters
-from tightcut.terms.contrast import squared_differences
 from tightcut.terms.geodesic import geodesic_distances
 
 INNER, RING = 48, 4  # every box is stretched to a square of bins, with a ring of more around it
@@ -53,8 +52,8 @@ def cues_of(cell_colors: Array, cell_clear: Mask, box: Box, grain: float) -> Cue
     beyond = past_edge.ravel()
     around = ~(_IN_BOX | beyond)
 
-    squares = squared_differences(colors, _steps())
-    hue_squares = squared_differences(colors[1:], _steps())
+    changes = np.square(colors.take(_next_bins(), axis=1) - colors[:, None])
+    squares, hue_squares = changes.sum(axis=0), changes[1:].sum(axis=0)
     edges, usual_roughness = np.sqrt(squares), roughness.mean() / 2 + np.float32(0.1)
     usual_edge = edges.mean() + np.float32(0.1)
     edges /= usual_edge
@@ -95,6 +94,12 @@ def _steps() -> Array:
     return SparseDomain((SIDE, SIDE), np.arange(SIDE * SIDE)).links([(0, 1), (1, 0)])[0]
 
 
+@functools.cache
+def _next_bins() -> Array:
+    """Return the bin to the right of each and the one below it, or its own at the edge."""
+    return np.ascontiguousarray(np.arange(SIDE * SIDE) + _steps()[:, ::2].T)
+
+
 def _spans(box: slice, length: int) -> Array:
     """Return the first cell of each bin along an axis, and the one after its last. A bin has at least one."""
     ends = np.interp(np.arange(SIDE + 1), [0, RING, SIDE - RING, SIDE], [0, box.start, box.stop, length])
@@ -119,8 +124,11 @@ def _bin(colors: Array, clear: Array, rows: Array, columns: Array, out: Array) -
                     for channel in range(channels):
                         value = colors[channel, y, x]
                         across, down = colors[channel, y, right] - value, colors[channel, below, x] - value
-                        hue += across * across + down * down
-                        light, hue = (light, hue) if channel else (hue, light)
+                        change = across * across + down * down
+                        if channel:
+                            hue += change
+                        else:
+                            light = change
                         out[channel, row, column] += share * value
                     out[channels, row, column] += share * np.sqrt(light + hue)
                     out[channels + 1, row, column] += share * np.sqrt(hue)

@@ -41,7 +41,8 @@ class Network:
         staged = np.zeros(stack.shape[1] * stride**2 * plane, np.float32)
         out = np.empty((1, channels, side, side), np.float32)
         floor = np.float32(0 if rectified else -np.inf)
-        _convolve(stack[0], self._weights[name], starts, floor, staged, np.empty(run, np.float32), out[0])
+        total = np.empty(run, np.float32)
+        _convolve(stack[0], self._weights[name], starts, floor, plane, staged, total, out[0])
         return out
 
     def doubled(self, stack: Array) -> Array:
@@ -71,17 +72,21 @@ def _taps(channels: int, side: int, size: int) -> tuple[Array, int, int]:
 
 @summing_kernel
 def _convolve(
-    stack: Array, weights: Array, starts: Array, floor: np.float32, staged: Array, total: Array, out: Array
+    stack: Array,
+    weights: Array,
+    starts: Array,
+    floor: np.float32,
+    length: int,
+    staged: Array,
+    total: Array,
+    out: Array,
 ) -> None:
     side, halves = out.shape[1], int(stack.shape[1] > out.shape[1])
     planes, whole = len(stack) << 2 * halves, len(starts) & -4
     for plane in range(planes):
         channel, down, across = plane >> 2 * halves, plane >> 1 & halves, plane & halves
         for y in range(side):
-            row, first = (
-                np.uintp((y << halves) + down),
-                plane * (len(total) + 2 * side + 4) + (y + 1) * (side + 1) + 1,
-            )
+            row, first = np.uintp((y << halves) + down), plane * length + (y + 1) * (side + 1) + 1
             if halves:
                 for x in range(side):
                     staged[np.uintp(first + x)] = stack[channel, row, np.uintp(2 * x + across)]
