@@ -39,7 +39,13 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         pass
 
 
-event.register("numba:compile", _CompileNotice())
+_NOTICE = _CompileNotice()
+event.register("numba:compile", _NOTICE)
+
+
+def has_compiled() -> bool:
+    """Whether this process has compiled a kernel, rather than found them all in the cache."""
+    return _NOTICE.said
 
 
 def kernel(function: Function, **options: Any) -> Function:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tightcut._arrays import Array, Box, Mask, bounding_box, check_choice, check_workers, extents
+from tightcut._jit import has_compiled
 from tightcut.priors.tightness import Tightness, goals, slab_faces
 from tightcut.segmentation.band import cut_everywhere, refine
 from tightcut.segmentation.coarse import cut_from_box
@@ -99,7 +100,8 @@ class Job:
             scene, draft, marks_in(scene, request), lambda done: self._progress(_DRAFTED + 0.6 * done)
         )
         fit = self.finished(Fit(request, scene, draft, found))
-        _compile_the_rest()
+        if has_compiled():
+            _compile_the_rest()
         self._progress(1.0)
         return fit
 
