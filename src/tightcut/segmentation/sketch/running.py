@@ -41,8 +41,8 @@ class Network:
         staged = np.zeros(stack.shape[1] * stride**2 * plane, np.float32)
         out = np.empty((1, channels, side, side), np.float32)
         floor = np.float32(0 if rectified else -np.inf)
-        total = np.empty(run, np.float32)
-        _convolve(stack[0], self._weights[name], starts, floor, plane, staged, total, out[0])
+        totals = np.empty((2, run), np.float32)
+        _convolve(stack[0], self._weights[name], starts, floor, plane, staged, totals, out[0])
         return out
 
     def doubled(self, stack: Array) -> Array:
@@ -78,11 +78,11 @@ def _convolve(
     floor: np.float32,
     length: int,
     staged: Array,
-    total: Array,
+    totals: Array,
     out: Array,
 ) -> None:
     side, halves = out.shape[1], int(stack.shape[1] > out.shape[1])
-    planes, whole = len(stack) << 2 * halves, len(starts) & -4
+    planes, whole, run = len(stack) << 2 * halves, len(starts) & -4, totals.shape[1]
     for plane in range(planes):
         channel, down, across = plane >> 2 * halves, plane >> 1 & halves, plane & halves
         for y in range(side):
@@ -93,25 +93,32 @@ def _convolve(
             else:
                 for x in range(side):
                     staged[np.uintp(first + x)] = stack[channel, row, x]
-    for channel in range(len(out)):
-        factors = weights[channel]
-        bias = factors[0]
-        for at in range(len(total)):
-            total[at] = bias
+    # Two channels at a time share each load, and loads are what limits the speed.
+    for channel in range(0, len(out), 2):
+        second = min(channel + 1, len(out) - 1)
+        for at in range(run):
+            totals[0, at], totals[1, at] = weights[channel, 0], weights[second, 0]
+        own, other = weights[channel], weights[second]
         for tap in range(0, whole, 4):
-            a, b, c, d = factors[tap + 1], factors[tap + 2], factors[tap + 3], factors[tap + 4]
+            a, b, c, d = own[tap + 1], own[tap + 2], own[tap + 3], own[tap + 4]
+            e, f, g, h = other[tap + 1], other[tap + 2], other[tap + 3], other[tap + 4]
             one, two, three, four = starts[tap], starts[tap + 1], starts[tap + 2], starts[tap + 3]
-            for at in range(len(total)):
-                pair = a * staged[np.uintp(one + at)] + b * staged[np.uintp(two + at)]
-                total[at] += pair + c * staged[np.uintp(three + at)] + d * staged[np.uintp(four + at)]
+            for at in range(run):
+                p, q = staged[np.uintp(one + at)], staged[np.uintp(two + at)]
+                r, s = staged[np.uintp(three + at)], staged[np.uintp(four + at)]
+                totals[0, at] += a * p + b * q + c * r + d * s
+                totals[1, at] += e * p + f * q + g * r + h * s
         for tap in range(whole, len(starts)):
-            a, one = factors[tap + 1], starts[tap]
-            for at in range(len(total)):
-                total[at] += a * staged[np.uintp(one + at)]
-        for y in range(side):
-            for x in range(side):
-                value = total[np.uintp(y * (side + 1) + x)]
-                out[channel, y, x] = value if value > floor else floor
+            a, e, one = own[tap + 1], other[tap + 1], starts[tap]
+            for at in range(run):
+                p = staged[np.uintp(one + at)]
+                totals[0, at] += a * p
+                totals[1, at] += e * p
+        for which in range(second - channel + 1):
+            for y in range(side):
+                for x in range(side):
+                    value = totals[which, np.uintp(y * (side + 1) + x)]
+                    out[channel + which, y, x] = value if value > floor else floor
 
 
 @summing_kernel
