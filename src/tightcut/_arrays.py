@@ -44,6 +44,14 @@ def check_workers(workers: int | None) -> None:
         check_number(workers, "workers", 1, whole=True)
 
 
+def distinct(values: Array) -> Array:
+    """Return the sorted values of a 1-D array, each once. On a few, `numpy.unique` is slower: it hashes."""
+    ordered = np.sort(values)
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+    return ordered[is_new]
+
+
 def overlap(shape: Shape, offset: Offset) -> tuple[Box, Box]:
     """Return the pixels `p` for which `p + offset` is in the grid too, and those neighbours."""
     here = tuple(slice(max(0, -o), max(0, n - max(0, o))) for n, o in zip(shape, offset, strict=True))

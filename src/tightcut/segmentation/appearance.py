@@ -23,17 +23,19 @@ class ColorModel:
 
     def __init__(self, *groups: tuple[Array, float], grain: float = 0) -> None:
         rate = min(_SAMPLES / sum(colors.shape[1] * weight for colors, weight in groups), 1)
-        sample = np.hstack([_spread(colors, weight * rate) for colors, weight in groups])
+        sample = np.concatenate([_spread(colors, weight * rate) for colors, weight in groups], axis=1)
         ways = min(len(_COMPONENTS), sample.shape[1])
         most = 1 + sample.shape[1] // (ways * _FEWEST_SAMPLES)
-        self._mixtures = [
-            Mixture.fit(sample[:, way::ways], min(_COMPONENTS[way], most), _NOISE + grain)
-            for way in range(ways)
-        ]
+        halves = [(sample[:, way::ways], min(_COMPONENTS[way], most)) for way in range(ways)]
+        self._mixtures = Mixture.fit_each(halves, _NOISE + grain)
 
     def cost(self, colors: Array) -> Array:
         """Return each colour's negative log-likelihood."""
-        return np.asarray(sum(mixture.cost(colors) for mixture in self._mixtures) / len(self._mixtures))
+        total = self._mixtures[0].cost(colors)
+        for mixture in self._mixtures[1:]:
+            total += mixture.cost(colors)
+        total /= len(self._mixtures)
+        return total
 
 
 class Appearance:
@@ -53,4 +55,4 @@ def _spread(colors: Array, fraction: float) -> Array:
     """Return an evenly spaced fraction of the colours."""
     total = colors.shape[1]
     count = math.ceil(total * fraction)
-    return np.asarray(colors.take(np.arange(count) * total // max(count, 1), axis=1))
+    return colors if count == total else colors.take(np.arange(count) * total // max(count, 1), axis=1)

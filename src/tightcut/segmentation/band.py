@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tightcut._arrays import Array, Mask, bounding_box, dilate
+from tightcut._arrays import Array, Mask, bounding_box, dilate, distinct
 from tightcut._memory import require
 from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.evidence import Draft, Evidence
@@ -141,7 +141,7 @@ def _follow_details(
     children = cells.children(coarser)
     labels, seen = mask.ravel(), (band | shut).ravel()
     found = np.zeros(mask.size, bool)
-    around = np.array(list(itertools.product((-1, 0, 1), repeat=mask.ndim))).T[:, None, :]
+    around = np.array(list(itertools.product((-1, 0, 1), repeat=mask.ndim))).T[:, :, None]
     front = np.flatnonzero(dilate(band).ravel() & ~seen)
     allowance = _MOST_DETAIL * np.count_nonzero(band)
     while 0 < len(front) <= allowance:
@@ -150,9 +150,9 @@ def _follow_details(
         held = children(front)
         colors, _ = scene.look(cells, held.ravel())
         costs = evidence.costs(cells, held.ravel(), colors).reshape(held.shape)
-        front = front[(np.where(labels[front, None], costs, -costs) > _CLEAR_EVIDENCE).any(axis=1)]
+        front = front[np.where(labels[front], costs.max(axis=0), -costs.min(axis=0)) > _CLEAR_EVIDENCE]
         found[front] = True
-        places = np.array(np.unravel_index(front, mask.shape))[:, :, None] + around
+        places = np.array(np.unravel_index(front, mask.shape))[:, None] + around
         neighbours = np.ravel_multi_index(tuple(places), mask.shape, mode="clip").ravel()
-        front = np.unique(neighbours[~seen[neighbours]])
+        front = distinct(neighbours[~seen[neighbours]])
     return found.reshape(mask.shape)

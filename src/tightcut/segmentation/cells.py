@@ -47,7 +47,7 @@ class _Axis:
         places = (
             np.arange(self.cells.start, self.cells.stop)[:, None] + (np.arange(per_cell) + 0.5) / per_cell
         )
-        return np.asarray(self.corner + np.floor(places * width), np.int64).clip(0, self.length - 1)
+        return np.asarray((self.corner + np.floor(places * width)).clip(0, self.length - 1), np.int64)
 
 
 class Cells:
@@ -66,7 +66,7 @@ class Cells:
     """
 
     def __init__(self, axes: Sequence[_Axis], size: float) -> None:
-        self._axes, self.size = axes, size
+        self._axes, self.size = tuple(axes), size
         self.shape: Shape = tuple(len(axis.cells) for axis in axes)
         self.box: Box = tuple(
             slice(max(-axis.cells.start, 0), min(axis.count, axis.cells.stop) - axis.cells.start)
@@ -163,23 +163,22 @@ class Cells:
 
     def inherited(self, values: Array, coarser: "Cells", cells: Array) -> Array:
         """Return, for some flat cells, what a flat array over `coarser` holds at their centres."""
-        parents = [row[:, None] for row in self.parents(coarser)]
         out = np.empty((1, len(cells)))
-        _average(values[:, None], *_flat_taps(parents, coarser.shape), cells, out)
+        _average(values[:, None], *_parent_taps(self._axes, coarser._axes), cells, out)
         return out.ravel()
 
     def children(self, coarser: "Cells") -> Callable[[Array], Array]:
-        """Return a function that gives, for flat cells of `coarser`, a row each of the cells they hold."""
+        """Return a function that gives, for flat cells of `coarser`, a column each of the cells they hold."""
         tables = []
         for axis, parents in enumerate(self.parents(coarser)):
             edges = np.searchsorted(parents, np.arange(coarser.shape[axis] + 1))
-            table = edges[:-1, None] + np.arange(np.diff(edges).max())
-            tables.append(np.minimum(table, edges[1:, None] - 1) * math.prod(self.shape[axis + 1 :]))
+            table = edges[:-1] + np.arange((edges[1:] - edges[:-1]).max())[:, None]
+            tables.append(np.minimum(table, edges[1:] - 1) * math.prod(self.shape[axis + 1 :]))
 
         def of(cells: Array) -> Array:
-            held = np.zeros((len(cells), 1), np.int64)
+            held = np.zeros((1, len(cells)), np.int64)
             for table, index in zip(tables, np.unravel_index(cells, coarser.shape), strict=True):
-                held = (held[:, :, None] + table[index][:, None, :]).reshape(len(cells), -1)
+                held = (held[:, None] + table.take(index, axis=1)).reshape(-1, len(cells))
             return held
 
         return of
@@ -192,6 +191,12 @@ class Cells:
         return _flat_taps(
             [axis.taps(blend) for axis in self._axes], tuple(axis.length for axis in self._axes)
         )
+
+
+@functools.lru_cache(4)  # a band asks again for each step along a detail
+def _parent_taps(axes: tuple[_Axis, ...], coarser: tuple[_Axis, ...]) -> tuple[Array, Array]:
+    parents = [own.parents(theirs)[:, None] for own, theirs in zip(axes, coarser, strict=True)]
+    return _flat_taps(parents, tuple(len(axis.cells) for axis in coarser))
 
 
 def _flat_taps(tables: list[Array], shape: Shape) -> tuple[Array, Array]:

@@ -83,10 +83,12 @@ class Level:
             squared_differences(colors, self.steps),
         )
         typical = _TYPICAL_CONTRAST * float(self.differences.mean()) + 1e-3
-        weights = contrast_weights(self.differences, self.lengths, typical) + _LEAST_WEIGHT / self.lengths
+        weights = contrast_weights(self.differences, self.lengths, typical)
+        weights += _LEAST_WEIGHT / self.lengths
         # More neighbours make a boundary's cost depend less on its direction, but no greater.
         smoothness *= _flat_boundary(neighbourhood(len(cells.shape))) / _flat_boundary(offsets)
-        self._weights = (weights * np.float32(smoothness * UNITS)).astype(np.int32)
+        weights *= np.float32(smoothness * UNITS)
+        self._weights = weights.astype(np.int32)
         self.pairwise = dict(zip(offsets, self._weights, strict=True))
         self._graph: GridGraph | None = None
         self._unary = np.zeros(len(chosen), np.int32)

@@ -21,7 +21,8 @@ class Marks:
         """Return, for each class, which flat cells hold any of its pixels."""
         held = np.zeros((len(self.classes), math.prod(cells.shape)), bool)
         for row, pixels in zip(held, self.classes, strict=True):
-            row[cells.marked(pixels)] = True
+            if pixels.size:
+                row[cells.marked(pixels)] = True
         return held
 
 

@@ -26,6 +26,8 @@ def _flatness(draft: Draft) -> float:
     cut = anywhere = 1.0
     for offset, weights in draft.level.pairwise.items():
         here, there = overlap(draft.mask.shape, offset)
-        crossed = weights.reshape(draft.mask.shape)[here][draft.mask[here] != draft.mask[there]]
+        is_cut = np.zeros(draft.mask.shape, bool)
+        is_cut[here] = draft.mask[here] != draft.mask[there]
+        crossed = weights[is_cut.ravel()]
         cut, anywhere = cut + crossed.sum(), anywhere + len(crossed) * weights[::7].mean()
     return float(min(cut / anywhere, 1)) ** 4

@@ -102,6 +102,8 @@ class Scene:
 
     def within(self, pixels: Array) -> Array:
         """Return those of the image's flat pixels that are in the box, as indices from its corner."""
+        if not len(pixels):  # as with most boxes
+            return np.empty((len(self.box), 0), np.intp)
         places = np.array(np.unravel_index(pixels, self.picture.shape)) - self.corner
         return np.asarray(
             places[:, ((places >= 0) & (places < np.array(self.box_shape)[:, None])).all(axis=0)]

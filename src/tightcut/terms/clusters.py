@@ -39,10 +39,9 @@ class Clusters:
 
     def labels(self, count: int | None = None) -> Array:
         """Return each sample's cluster, as it was when there were `count` of them."""
-        firsts = np.zeros(len(self._order), np.int16)
-        firsts[self._starts[1:count]] = 1
-        labels = np.empty_like(firsts)
-        labels[self._order] = firsts.cumsum(dtype=np.int16)
+        edges = np.sort(np.append(self._starts[:count], len(self._order)))
+        labels = np.empty(len(self._order), np.int16)
+        labels.put(self._order, np.arange(len(edges) - 1, dtype=np.int16).repeat(edges[1:] - edges[:-1]))
         return labels
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tightcut._arrays import Array
+from tightcut._arrays import Array, distinct
 from tightcut._jit import helper, kernel
 
 _LEVELS = 4095
@@ -56,7 +56,7 @@ class ColorSpace:
     def rounding(self, means: Array, pixels: Array) -> float:
         """Return the variance that hides between the levels of a faint image's `means`, once stretched."""
         gaps, pixel_gaps = (
-            np.diff(np.unique(values[self.kept[0], :: 1 + values.shape[1] // 2000]))
+            np.diff(distinct(values[self.kept[0], :: 1 + values.shape[1] // 2000]))
             for values in (means, pixels)
         )
         if min(len(gaps), len(pixel_gaps)) < 4:  # a drawing, whose few levels are all there is

@@ -42,8 +42,11 @@ def grid_differences(planes: Array, offsets: Sequence[Offset]) -> Array:
 
 def contrast_weights(differences: Array, distances: Array, typical: float) -> Array:
     """Return GrabCut's weights, ``exp(-difference / (2 * typical)) / distance``."""
-    # Clipped, since results near the smallest floats take a slow path.
-    return np.asarray(np.exp(np.maximum(differences * np.float32(-0.5 / typical), -30)) / distances)
+    weights: Array = differences * np.float32(-0.5 / typical)
+    weights.clip(-30, 0, out=weights)  # results near the smallest floats take a slow path
+    np.exp(weights, out=weights)
+    weights /= distances
+    return weights
 
 
 @kernel

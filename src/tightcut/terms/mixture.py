@@ -1,5 +1,7 @@
 """Gaussian mixtures of colours. Colours are float32 arrays of shape (channels, pixels)."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,8 +27,17 @@ class Mixture:
     @classmethod
     def fit(cls, colors: Array, components: int, noise: float) -> "Mixture":
         """Fit to clusters. The variance `noise` is added to each channel, so that no model is singular."""
-        clusters = Clusters(colors, components)
-        return cls.of(clusters.sizes / colors.shape[1], clusters.means, clusters.covariances, noise)
+        return cls.fit_each([(colors, components)], noise)[0]
+
+    @classmethod
+    def fit_each(cls, samples: Sequence[tuple[Array, int]], noise: float) -> list["Mixture"]:
+        """Fit several, each to its colours and components. LAPACK takes as long for one as for all."""
+        found = [Clusters(*sample) for sample in samples]
+        parts = [(each.sizes / each.sizes.sum(), each.means, each.covariances) for each in found]
+        shares, means, covariances = map(np.concatenate, zip(*parts, strict=True))
+        joint = cls.of(shares, means, covariances, noise)
+        ends = itertools.accumulate((len(each.sizes) for each in found), initial=0)
+        return [joint._components(start, stop) for start, stop in itertools.pairwise(ends)]
 
     @classmethod
     def of(cls, shares: Array, means: Array, covariances: Array, noise: float) -> "Mixture":
@@ -43,8 +54,7 @@ class Mixture:
 
     def refitted(self, colors: Array, noise: float) -> "Mixture":
         """Return the mixture after one step of expectation-maximisation."""
-        alone = zip(self.means[:, None], self.whitening[:, None], self.constants[:, None], strict=True)
-        costs = np.array([Mixture(*component).cost(colors) for component in alone], float)
+        costs = np.array([self._components(k, k + 1).cost(colors) for k in range(len(self.means))], float)
         shares = np.exp(np.maximum(costs.min(axis=0) - costs, -30))
         shares /= shares.sum(axis=0)
         sizes = shares.sum(axis=1)
@@ -60,6 +70,9 @@ class Mixture:
         scratch = np.empty((2, _BLOCK), np.float32)
         _score(np.ascontiguousarray(colors), self.means, self.whitening, self.constants, scratch, costs)
         return costs
+
+    def _components(self, start: int, stop: int) -> "Mixture":
+        return Mixture(self.means[start:stop], self.whitening[start:stop], self.constants[start:stop])
 
 
 @kernel
