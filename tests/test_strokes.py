@@ -6,6 +6,7 @@ from scipy import ndimage
 from scipy.sparse.csgraph import csgraph_from_dense, dijkstra
 
 from tightcut import SparseDomain, is_tight, segment
+from tightcut.segmentation import job
 from tightcut.terms.contrast import neighbourhood
 from tightcut.terms.geodesic import geodesic_distances
 
@@ -201,3 +202,13 @@ def test_a_faint_lump_in_a_volume_does_not_collapse_but_a_clear_tube_stays_thin(
     assert (
         oracles.iou(segment(100 * tube + rng.normal(0, 15, tube.shape), box_around(tube, 1)).mask, tube) > 0.6
     )
+
+
+@pytest.mark.parametrize("compiled", [False, True])
+def test_strokes_run_the_network_only_to_compile_it(compiled, monkeypatch):
+    sketches, sketch = [], job.sketch
+    monkeypatch.setattr(job, "sketch", lambda scene: sketches.append(scene) or sketch(scene))
+    monkeypatch.setattr(job, "has_compiled", lambda: compiled)
+    job._compile_the_rest.cache_clear()
+    segment(np.eye(9), foreground=([4], [4]), background=([0], [8]))
+    assert len(sketches) == compiled

@@ -72,3 +72,20 @@ def test_clusters_describe_their_members_and_nest(balance):
         np.bincount(clusters.labels(5)), np.bincount(Clusters(samples, 5, balance).labels())
     )
     assert len(set(zip(labels, clusters.labels(5), strict=True))) == 12
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 7, 64])
+def test_a_mixture_is_whitened_as_lapack_would(channels):
+    rng = np.random.default_rng(channels)
+    roots = rng.normal(0, 50, (3, channels, 2))  # singular, but for the noise
+    shares, means, covariances = (
+        np.array([0.5, 0.3, 0.2]),
+        np.zeros((3, channels)),
+        roots @ roots.swapaxes(1, 2),
+    )
+    mixture = Mixture.of(shares, means, covariances, noise=1.4)
+    lower = np.linalg.cholesky(covariances + 1.4 * np.eye(channels))
+    np.testing.assert_allclose(mixture.whitening, np.linalg.inv(lower) * 0.5**0.5, atol=1e-6)
+    np.testing.assert_allclose(mixture.constants, np.linalg.slogdet(lower)[1] - np.log(shares), rtol=1e-6)
+    with pytest.raises(np.linalg.LinAlgError):
+        Mixture.of(shares, means, -covariances, noise=1e-3)

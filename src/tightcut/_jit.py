@@ -66,6 +66,11 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inlined(function: Function) -> Function:
+    """A helper that is pasted into its one caller, which spares compiling it twice. Time both ways."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 def prefetch(array: Array, row: Any) -> None:
     """In a kernel, ask the processor to start loading `array[row]`."""
 

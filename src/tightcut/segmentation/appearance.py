@@ -26,8 +26,10 @@ class ColorModel:
         sample = np.concatenate([_spread(colors, weight * rate) for colors, weight in groups], axis=1)
         ways = min(len(_COMPONENTS), sample.shape[1])
         most = 1 + sample.shape[1] // (ways * _FEWEST_SAMPLES)
-        halves = [(sample[:, way::ways], min(_COMPONENTS[way], most)) for way in range(ways)]
-        self._mixtures = Mixture.fit_each(halves, _NOISE + grain)
+        self._mixtures = [
+            Mixture.fit(sample[:, way::ways], min(_COMPONENTS[way], most), _NOISE + grain)
+            for way in range(ways)
+        ]
 
     def cost(self, colors: Array) -> Array:
         """Return each colour's negative log-likelihood."""

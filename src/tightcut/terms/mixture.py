@@ -1,7 +1,6 @@
 """Gaussian mixtures of colours. Colours are float32 arrays of shape (channels, pixels)."""
 
-import itertools
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,23 +26,15 @@ class Mixture:
     @classmethod
     def fit(cls, colors: Array, components: int, noise: float) -> "Mixture":
         """Fit to clusters. The variance `noise` is added to each channel, so that no model is singular."""
-        return cls.fit_each([(colors, components)], noise)[0]
-
-    @classmethod
-    def fit_each(cls, samples: Sequence[tuple[Array, int]], noise: float) -> list["Mixture"]:
-        """Fit several, each to its colours and components. LAPACK takes as long for one as for all."""
-        found = [Clusters(*sample) for sample in samples]
-        parts = [(each.sizes / each.sizes.sum(), each.means, each.covariances) for each in found]
-        shares, means, covariances = map(np.concatenate, zip(*parts, strict=True))
-        joint = cls.of(shares, means, covariances, noise)
-        ends = itertools.accumulate((len(each.sizes) for each in found), initial=0)
-        return [joint._components(start, stop) for start, stop in itertools.pairwise(ends)]
+        clusters = Clusters(colors, components)
+        return cls.of(clusters.sizes / colors.shape[1], clusters.means, clusters.covariances, noise)
 
     @classmethod
     def of(cls, shares: Array, means: Array, covariances: Array, noise: float) -> "Mixture":
-        lower = np.linalg.cholesky(covariances + noise * np.eye(means.shape[1]))
-        constants = np.log(np.diagonal(lower, axis1=1, axis2=2)).sum(axis=1) - np.log(shares)
-        parts = means, np.linalg.inv(lower) * np.sqrt(0.5), constants
+        inverses, constants = np.zeros(covariances.shape), -np.log(shares, dtype=float)
+        if not _invert_factors(np.ascontiguousarray(covariances, float), float(noise), inverses, constants):
+            raise np.linalg.LinAlgError("a covariance is not positive definite")
+        parts = means, inverses * math.sqrt(0.5), constants
         return cls(*(np.ascontiguousarray(part, np.float32) for part in parts))
 
     def parts(self) -> tuple[Array, Array, Array]:
@@ -54,7 +45,8 @@ class Mixture:
 
     def refitted(self, colors: Array, noise: float) -> "Mixture":
         """Return the mixture after one step of expectation-maximisation."""
-        costs = np.array([self._components(k, k + 1).cost(colors) for k in range(len(self.means))], float)
+        alone = zip(self.means[:, None], self.whitening[:, None], self.constants[:, None], strict=True)
+        costs = np.array([Mixture(*component).cost(colors) for component in alone], float)
         shares = np.exp(np.maximum(costs.min(axis=0) - costs, -30))
         shares /= shares.sum(axis=0)
         sizes = shares.sum(axis=1)
@@ -71,8 +63,31 @@ class Mixture:
         _score(np.ascontiguousarray(colors), self.means, self.whitening, self.constants, scratch, costs)
         return costs
 
-    def _components(self, start: int, stop: int) -> "Mixture":
-        return Mixture(self.means[start:stop], self.whitening[start:stop], self.constants[start:stop])
+
+@kernel
+def _invert_factors(covariances: Array, noise: float, inverses: Array, constants: Array) -> bool:
+    """Write each Cholesky factor's inverse over zeros, and add its log-determinant. False if there is none.
+
+    On matrices this small, the calls to LAPACK would cost many times more than the work.
+    """
+    for k in range(len(covariances)):
+        for row in range(covariances.shape[1]):
+            variance = covariances[k, row, row] + noise  # what the earlier channels leave unexplained
+            inverses[k, row, row] = 1.0
+            for earlier in range(row):
+                factor = 0.0
+                for column in range(earlier + 1):
+                    factor += inverses[k, earlier, column] * covariances[k, row, column]
+                for column in range(earlier + 1):
+                    inverses[k, row, column] -= factor * inverses[k, earlier, column]
+                variance -= factor * factor
+            if not variance > 0:
+                return False
+            deviation = math.sqrt(variance)
+            for column in range(row + 1):
+                inverses[k, row, column] /= deviation
+            constants[k] += math.log(deviation)
+    return True
 
 
 @kernel
