@@ -19,7 +19,7 @@ _STEP = 4.0  # about how many times finer each scale is than the last
 _MOST_DETAIL = 12  # cells searched for details, for each cell of the band: beyond that it is texture
 _CLEAR_EVIDENCE = 4
 _SLAB_CELLS, _SLAB_OVERLAP = 500_000, 6
-_CELL_BYTES = 200
+_CELL_BYTES, _DETAIL_BYTES = 200, 40
 _HELD = 1000  # nats that keep a pixel in a finished mask
 
 
@@ -147,6 +147,8 @@ def _follow_details(
     while 0 < len(front) <= allowance:
         allowance -= len(front)
         seen[front] = True
+        count = len(front) * math.prod(cells.shape) // mask.size
+        require(_DETAIL_BYTES * count, f"a search for details in {count:,} pixels")
         held = children(front)
         colors, _ = scene.look(cells, held.ravel())
         costs = evidence.costs(cells, held.ravel(), colors).reshape(held.shape)
