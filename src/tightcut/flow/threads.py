@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 from typing import TypeVar
 
-from tightcut._arrays import check_number
+from tightcut._arrays import check_workers
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -15,8 +15,7 @@ _LEAST_SHARE = 1 << 17  # pixels that repay a thread
 
 def thread_count(workers: int | None, pixels: int) -> int:
     """Return how many threads a grid gets, of at most `workers`."""
-    if workers is not None:
-        check_number(workers, "workers", 1, whole=True)
+    check_workers(workers)
     return 1 if pixels < 2 * _LEAST_SHARE else min(int(workers or _cores()), pixels // _LEAST_SHARE)
 
 

@@ -5,6 +5,7 @@ import hashlib
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from threading import Lock
 from typing import Any, cast
 
 from numba import cuda, njit
@@ -16,6 +17,8 @@ from tightcut._kernel_cache import keep_on_disk
 
 DeviceArray = Any
 _THREADS = 1024  # one such block on each multiprocessor: all must run at once to wait for one another
+_OUT_OF_MEMORY = 2  # the driver's code
+_LAUNCHING = Lock()  # numba-cuda fails if two threads load a kernel at once
 _SIMULATED = bool(cuda.config.ENABLE_CUDASIM)
 # Kernels share helpers and constants with the CPU's, and Numba would watch only their own file.
 _EDITION = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py")))))
@@ -28,7 +31,12 @@ def check_present() -> None:
 
 
 def empty(shape: int | tuple[int, ...], dtype: DTypeLike) -> DeviceArray:
-    return cuda.device_array(shape, dtype)
+    try:
+        return cuda.device_array(shape, dtype)
+    except cuda.cudadrv.driver.CudaAPIError as error:
+        if error.code != _OUT_OF_MEMORY:
+            raise
+        raise MemoryError("the graph does not fit the GPU's free memory; use device='cpu'") from None
 
 
 def copy(values: Array) -> DeviceArray:
@@ -43,7 +51,12 @@ def kernel(function: Function) -> Function:
         return cast(Function, lambda *arguments: cuda.jit(function)[1, 2](*arguments))
     compiled = cuda.jit(function, launch_bounds=_THREADS)
     keep_on_disk(compiled, _EDITION.digest(), cuda.dispatcher.CUDACache)
-    return cast(Function, lambda *arguments: _spread(compiled, _multiprocessors())(*arguments))
+
+    def launch(*arguments: Any) -> None:
+        with _LAUNCHING:
+            _spread(compiled, cuda.get_current_device().MULTIPROCESSOR_COUNT)(*arguments)
+
+    return cast(Function, launch)
 
 
 def helper(function: Function) -> Function:
@@ -57,8 +70,16 @@ def shared(function: Function) -> Function:
     return cast(Function, njit(source)) if _SIMULATED else helper(source)
 
 
-def _multiprocessors() -> int:
-    return int(cuda.get_current_device().MULTIPROCESSOR_COUNT)
+@helper
+def claim(counts: DeviceArray, index: int) -> Any:
+    """In a kernel, add 1 to a count and return what it was. A warp asks once, or all would queue there."""
+    if _SIMULATED:  # it has no warps
+        return cuda.atomic.add(counts, index, 1)
+    peers, start = cuda.match_any_sync(cuda.activemask(), index), 0
+    rank = cuda.popc(peers & cuda.lanemask_lt())
+    if rank == 0:
+        start = cuda.atomic.add(counts, index, cuda.popc(peers))
+    return cuda.shfl_sync(peers, start, cuda.ffs(peers) - 1) + rank
 
 
 @functools.cache
