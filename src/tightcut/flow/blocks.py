@@ -7,6 +7,7 @@ from typing import NamedTuple
 from tightcut._arrays import Array, Box, Shape, extents, flat_step
 
 _BLOCK = 40_000  # pixels
+_GROWTH, _FEWEST = 5, 12  # a large grid's blocks are larger, or threads would mostly wait for the GIL
 
 
 class Block(NamedTuple):
@@ -31,10 +32,11 @@ def blocks(shape: Shape) -> list[Block]:
     whole = [slice(0, length) for length in shape]
     if (size := math.prod(shape)) <= _BLOCK:
         return [Block(slice(0, size), tuple(whole))]
-    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= _BLOCK)
+    most = min(max(size // _FEWEST, _BLOCK), _GROWTH * _BLOCK)
+    axis = next(axis for axis in range(len(shape)) if math.prod(shape[axis + 1 :]) <= most)
     inner, found = math.prod(shape[axis + 1 :]), []
     for lead in itertools.product(*map(range, shape[:axis])):
-        for rows in spans(shape[axis], _BLOCK // inner):
+        for rows in spans(shape[axis], most // inner):
             start = flat_step(shape[: axis + 1], (*lead, rows.start)) * inner
             box = (*(slice(index, index + 1) for index in lead), rows, *whole[axis + 1 :])
             found.append(Block(slice(start, start + (rows.stop - rows.start) * inner), box))

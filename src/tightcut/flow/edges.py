@@ -1,4 +1,4 @@
-"""Kernels that write weights into a network's residuals, and read them back.
+"""Kernels that write weights into a network's residuals, read them back, and close some for a while.
 
 An edge's outward residual has the weight's next bits as its spare ones, and the inward one those after them.
 """
@@ -48,6 +48,17 @@ def write(
                 if other != node:
                     residual[other, np.uintp(2 * pair + 1)] = outward[index]
                     residual[node, np.uintp(2 * pair)] = inward[index]
+
+
+@kernel
+def bar(layout: Layout, reach: int, closed: bool) -> None:
+    """Close or open the arcs that cross just before a node. A closed arc keeps its residual inverted."""
+    residual, steps, stride, seam = layout
+    for node in range(seam - reach, seam + reach):
+        for direction in range(residual.shape[1]):
+            if (node < seam) != (node + steps[np.uintp(node * stride + direction)] < seam):
+                room = residual[np.uintp(node), direction]
+                residual[np.uintp(node), direction] = min(room, ~room) if closed else max(room, ~room)
 
 
 @kernel

@@ -7,11 +7,8 @@ slab acts on, so each can have its own thread. Opening a seam keeps the flow and
 import itertools
 from collections.abc import Iterator
 
-import numpy as np
-
-from tightcut._arrays import Array
-from tightcut.flow import waves
-from tightcut.flow.threads import exhaust
+from tightcut.flow import edges, waves
+from tightcut.flow.threads import each, exhaust
 
 _SLABS_EACH = 2  # evens out the threads' loads; more cost more to join than they save
 _THINNEST = 4  # in longest steps
@@ -27,7 +24,7 @@ class Slabs:
         if self._reach:
             count = max(min(threads * _SLABS_EACH, length // (_THINNEST * self._reach)), 1)
         self._bounds = [state.first + length * index // count for index in range(count + 1)]
-        self._closed: dict[int, tuple[Array, Array]] = {}
+        self._closed: set[int] = set()
 
     def begin(self, budget: int) -> Iterator[None]:
         """Do all but the last join, which is left to `waves.advance` on the whole state."""
@@ -37,8 +34,7 @@ class Slabs:
             yield from self._start(self.state, bounds[0], bounds[1], budget)
             return
         self.state.depth[: bounds[0]] = self.state.depth[bounds[-1] :] = waves.FREE
-        for seam in bounds[1:-1]:
-            self._close(seam)
+        each(self._close, bounds[1:-1], self._threads)
         jobs = [self._solve(*ends, budget) for ends in itertools.pairwise(bounds)]
         yield from exhaust(jobs, self._threads)
         while len(bounds) > 3:
@@ -71,16 +67,15 @@ class Slabs:
         state, band = self.state, slice(seam - self._reach, seam + self._reach)
         # A slab reads its neighbour's forest through closed arcs, perhaps before that one has started.
         state.depth[band], state.parent[band] = waves.FREE, waves.ROOT
-        steps = state.steps.reshape(-1, state.stride)[band] if state.stride else state.steps
-        nodes = np.arange(-self._reach, self._reach, dtype=np.int32)[:, None]
-        arcs = np.flatnonzero((nodes < 0) != (nodes + steps < 0)) + band.start * state.residual.shape[1]
-        self._closed[seam] = arcs, state.residual.take(arcs)
-        state.residual.put(arcs, 0)
+        self._closed.add(seam)
+        self._bar(seam, True)
 
     def _open(self, seam: int) -> None:
-        if saved := self._closed.get(seam):  # threads that read weights may both come here
-            self.state.residual.put(*saved)
-            self._closed.pop(seam, None)
+        self._bar(seam, False)
+        self._closed.discard(seam)
+
+    def _bar(self, seam: int, closed: bool) -> None:
+        edges.bar((self.state.residual, self.state.steps, self.state.stride, seam), self._reach, closed)
 
     def _start(self, state: waves.State, start: int, stop: int, budget: int) -> Iterator[None]:
         if waves.repays_sweeps(state.residual, state.excess, start, stop):

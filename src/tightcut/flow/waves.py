@@ -462,7 +462,7 @@ def repays_sweeps(residual: Array, excess: Array, start: int, stop: int) -> bool
     for index in range((stop - start) // _SAMPLE):
         node, room = start + index * _SAMPLE + index * index % _SAMPLE, 0  # out of step with any row
         for direction in range(residual.shape[1]):
-            room += residual[node, direction] >> SPARE
+            room += max(residual[node, direction] >> SPARE, 0)
         roots, unsure = roots + (excess[node] > 0), unsure + (abs(excess[node]) < room)
     return bool(min(roots / _FEW_ROOTS, unsure / _FEW_UNSURE) * _SAMPLE > stop - start)
 
