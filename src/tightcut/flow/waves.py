@@ -36,7 +36,7 @@ _BLOCK = 256  # nodes whose roots are listed together
 _GROWTH, _RETRIES = 0.25, 2  # new nodes and drain steps allowed for each node that the last wave pruned
 _FEW_ROOTS = 0.02  # below this share of the nodes, searching from each is cheaper than sweeping them all
 _FEW_UNSURE = 0.1  # below this share of nodes that their arcs could turn, sweeps would cancel little
-_SAMPLE = 61  # one node in so many is enough to tell
+_SAMPLE, _SAMPLES = 61, 4096  # one node in so many, and so many in all, are enough to tell
 _RUN = 16  # so many roots in a row of a full grid are not swept: they have nothing to cancel
 _ROUNDS = 20  # retries of one deficit in a wave
 
@@ -459,12 +459,13 @@ def read_flips(depth: Array, first: int, words: Array, cursor: Array, flips: Arr
 @kernel
 def repays_sweeps(residual: Array, excess: Array, start: int, stop: int) -> bool:
     roots = unsure = 0
-    for index in range((stop - start) // _SAMPLE):
-        node, room = start + index * _SAMPLE + index * index % _SAMPLE, 0  # out of step with any row
+    gap = _SAMPLE * (1 + (stop - start) // (_SAMPLE * _SAMPLES))
+    for index in range((stop - start) // gap):
+        node, room = start + index * gap + index * index % gap, 0  # out of step with any row
         for direction in range(residual.shape[1]):
             room += max(residual[node, direction] >> SPARE, 0)
         roots, unsure = roots + (excess[node] > 0), unsure + (abs(excess[node]) < room)
-    return bool(min(roots / _FEW_ROOTS, unsure / _FEW_UNSURE) * _SAMPLE > stop - start)
+    return bool(min(roots / _FEW_ROOTS, unsure / _FEW_UNSURE) * gap > stop - start)
 
 
 @kernel
@@ -491,7 +492,7 @@ def _carry(state: State, start: int, stop: int, backward: int) -> None:
     for index in range(start, stop):
         node = np.uint32(start + stop - 1 - index if backward else index)
         own = np.int64(excess[node])
-        for pair in range(_degree(state) // 2):
+        for pair in range(_degree(state) // 2 - 1, -1, -1):  # the longest steps usually come last
             other = _neighbour(state, node, 2 * pair + backward)
             direction, opposite = np.uintp(2 * pair + backward), np.uintp(2 * pair + 1 - backward)
             if other != node:
