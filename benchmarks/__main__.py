@@ -13,6 +13,7 @@ from benchmarks import (
     command,
     editor,
     expansion,
+    gpu,
     grids,
     large,
     paper,
@@ -36,6 +37,7 @@ TABLES = {
     "families": grids.family_rows,
     "sizes": grids.size_rows,
     "memory": grids.memory_rows,
+    "gpu": gpu.rows,
     "expansion": expansion.rows,
     "segment": pipeline.rows,
     "boxes": pipeline.other_box_rows,
@@ -60,7 +62,13 @@ TABLES = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder of data sets; see docs/accuracy.md")
-    parser.add_argument("--only", nargs="+", choices=TABLES, default=list(TABLES), help="the tables to print")
+    parser.add_argument(
+        "--only",
+        nargs="+",
+        choices=TABLES,
+        default=[name for name in TABLES if name != "gpu"],
+        help="the tables to print; by default, all that need no GPU",
+    )
     options = parser.parse_args()
     if not (options.data / "grabcut").is_dir():
         parser.error(f"{options.data} has no folder named grabcut")

@@ -1,6 +1,9 @@
 """`device="cuda"` against the CPU: small cases in the simulator, larger ones with NUMBA_ENABLE_CUDASIM=0."""
 
 import os
+import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -13,7 +16,7 @@ from tightcut import GridGraph, SparseDomain
 from tightcut.flow import blocks, graph, waves
 
 pytest.importorskip("numba_cuda")
-from tightcut.flow.cuda import pushing, rounds
+from tightcut.flow.cuda import device, pushing, rounds
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 SEEDS, PIXELS = (3, 60) if SIMULATED else (25, 30_000)
@@ -26,7 +29,7 @@ def _all_on_gpu(monkeypatch):
 
 
 def both(unary, pairwise, **options):
-    return [GridGraph(unary, pairwise, device=device, **options) for device in ("cpu", "cuda")]
+    return [GridGraph(unary, pairwise, device=name, **options) for name in ("cpu", "cuda")]
 
 
 def assert_same_through_edits(unary, pairwise, kind, seed, edit_first=False, **options):
@@ -43,10 +46,20 @@ def assert_same_through_edits(unary, pairwise, kind, seed, edit_first=False, **o
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_masks_equal_the_cpus_before_and_after_edits(kind):
+def test_masks_equal_the_cpus_before_and_after_edits(kind, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK", PIXELS // 20)
     for seed in range(SEEDS):
         unary, pairwise = problem(np.random.default_rng([KINDS.index(kind), seed]), kind, PIXELS)
         assert_same_through_edits(unary, pairwise, kind, seed, edit_first=seed % 3 == 2)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_packed_weights_outlast_the_gpus_flow(sparse, monkeypatch):
+    monkeypatch.setattr(blocks, "_BLOCK", 10)
+    unary, pairwise = blobs((8, 9), 2)
+    shape, domain = (-1, SparseDomain((8, 9), np.arange(72))) if sparse else ((8, 9), None)
+    pairwise = {offset: np.float32(weights**4).reshape(shape) for offset, weights in pairwise.items()}
+    assert_same_through_edits(unary.reshape(shape), pairwise, "float", 0, domain=domain)
 
 
 @pytest.mark.parametrize("kind", ["small", "hard weights"])
@@ -122,13 +135,53 @@ def test_ctrl_c_loses_nothing(name, monkeypatch):
 def test_any_dtype_and_layout_and_the_arrays_are_copied(dtype):
     unary, pairwise = smooth_problem(3, (6, 7))
     unary = np.asfortranarray(unary.astype(dtype if np.dtype(dtype).kind in "if" else np.int8))
-    pairwise = {offset: np.asfortranarray((weights % 3).astype(dtype)) for offset, weights in pairwise.items()}
+    pairwise = {
+        offset: np.asfortranarray((weights % 3).astype(dtype)) for offset, weights in pairwise.items()
+    }
     fixed = np.ones(unary.shape, dtype)
     fixed.flags.writeable = False
     cpu, gpu = both(unary, pairwise | {(0, 2): fixed, (2, 0): np.broadcast_to(fixed[0], unary.shape)})
     unary[:] = pairwise[0, 1][:] = gpu.solve()[:] = 0
     np.testing.assert_array_equal(gpu.solve(), cpu.solve())
     np.testing.assert_array_equal(gpu.min_marginals(np.arange(9)), cpu.min_marginals(np.arange(9)))
+
+
+@pytest.mark.parametrize("solved", [False, True])
+def test_a_pickled_graph_needs_no_gpu(solved):
+    cpu, gpu = both(*smooth_problem(4, (6, 7)))
+    if solved:
+        gpu.solve()
+    saved = pickle.dumps(gpu)
+    assert b"cuda" not in saved
+    np.testing.assert_array_equal(pickle.loads(saved).solve(), cpu.solve())
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+
+
+def test_small_grids_stay_on_the_cpu(monkeypatch):
+    monkeypatch.setattr(graph, "_FEW_FOR_GPU", 2)
+    monkeypatch.setattr(pushing.Flow, "push", None)
+    assert GridGraph([-2, 1], {(1,): 3}, device="cuda").solve().all()
+
+
+def test_other_devices_are_refused():
+    with pytest.raises(ValueError, match="device must be 'cpu' or 'cuda', not 'gpu'"):
+        GridGraph([1], {}, device="gpu")
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("", "RuntimeError: device='cuda' needs an NVIDIA GPU and its driver: "),
+        ("sys.modules['numba_cuda'] = None", "pip install 'tightcut[cuda]'"),
+    ],
+)
+def test_a_missing_gpu_or_extra_is_named_even_for_a_small_grid(before, message):
+    program = f"import sys, tightcut\n{before}\ntightcut.GridGraph([1], {{}}, device='cuda')"
+    hidden = os.environ | {"NUMBA_ENABLE_CUDASIM": "0", "CUDA_VISIBLE_DEVICES": ""}
+    assert (
+        message
+        in subprocess.run([sys.executable, "-c", program], env=hidden, capture_output=True, text=True).stderr
+    )
 
 
 def test_entries_that_point_outside_are_ignored():
@@ -150,9 +203,9 @@ def test_entries_that_point_outside_are_ignored():
 )
 def test_bad_costs_get_the_cpus_errors(unary, weights):
     errors = []
-    for device in ("cpu", "cuda"):
+    for name in ("cpu", "cuda"):
         with pytest.raises((ValueError, OverflowError)) as caught:
-            GridGraph(unary, {(1,): weights}, device=device)
+            GridGraph(unary, {(1,): weights}, device=name)
         errors.append((caught.type, str(caught.value)))
     assert errors[0] == errors[1]
 
@@ -164,6 +217,20 @@ def test_families_again_and_again(name):
     expected = GridGraph(*energy).solve()
     for _ in range(3):
         np.testing.assert_array_equal(GridGraph(*energy, device="cuda").solve(), expected)
+
+
+@real_gpu
+def test_a_full_gpu_is_a_memory_error():
+    with pytest.raises(MemoryError, match="does not fit the GPU"):
+        device.empty(2**42, np.uint8)
+
+
+@real_gpu
+def test_a_small_gpus_grid_gives_the_same_mask_and_no_warning(monkeypatch, recwarn):
+    monkeypatch.setattr(device.cuda.get_current_device(), "MULTIPROCESSOR_COUNT", 20, raising=False)
+    cpu, gpu = both(*blobs((500, 400), 2))
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+    assert not [warning for warning in recwarn if "Grid size" in str(warning.message)]
 
 
 @real_gpu

@@ -135,6 +135,22 @@ def test_packed_graphs_keep_every_bit_of_their_costs(kind, sparse_domain):
         np.testing.assert_array_equal(graph.arcs.weights()[0].ravel(), np.ravel(fitting))
 
 
+@pytest.mark.usefixtures("all_large")
+@pytest.mark.parametrize("kind", ["float", "hard", "infinite", "mixed"])
+def test_the_quick_proof_claims_no_more_than_the_full_one(kind, monkeypatch):
+    monkeypatch.setattr("tightcut.flow.proof.TOLERANCE", 1e3)  # so that the quick one stands
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        unary = draw(rng, kind, (20, 30), signed=True)
+        graph = GridGraph(
+            unary, {o: rng.random(unary.shape) * unary[np.isfinite(unary)].std() for o in [(0, 1), (1, -1)]}
+        )
+        side = graph.solve().ravel()
+        kept, lost = graph._proof.by_terms(side)
+        assert graph._proof.floor == pytest.approx(kept, rel=1e-12)
+        assert graph._proof.error > 1.5 * lost
+
+
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda graph: pickle.loads(pickle.dumps(graph))])
 @pytest.mark.usefixtures("all_large")
 def test_a_copy_of_a_graph_is_a_graph_of_its_own(clone):

@@ -105,6 +105,11 @@ class Arcs:
         ahead = values[start : start + length]
         return ahead if len(ahead) == length else np.concatenate([ahead, values[: length - len(ahead)]])
 
+    def count_cut(self, side: Mask, block: Block) -> int:
+        """Return how many of a block's edges a mask cuts, at most."""
+        own, pairs = side[block.span], range(self._shape[0])
+        return sum(int(np.count_nonzero(own != self.beyond(side, pair, block.span))) for pair in pairs)
+
     def cut(self, side: Mask, block: Block, tables: bool = True) -> Array:
         """Return the weights of the arcs that leave the object on a block's edges, `tables` or not."""
         own, differs = side[block.span], np.zeros((self._shape[0], block.size), bool)

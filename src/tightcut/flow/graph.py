@@ -2,8 +2,7 @@
 
 import math
 from functools import partial
-from types import ModuleType
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,11 +12,15 @@ from tightcut._memory import require
 from tightcut.flow.arcs import Arcs, arc_bytes, packs, sample_step
 from tightcut.flow.blocks import Block
 from tightcut.flow.domain import SparseDomain
-from tightcut.flow.fixed_point import TOLERANCE, FixedPoint, exact_sum
+from tightcut.flow.fixed_point import FixedPoint, exact_sum
 from tightcut.flow.network import Network, check_size, network_bytes
 from tightcut.flow.pairwise import Pairwise, Terms
+from tightcut.flow.proof import Proof, paid
 from tightcut.flow.threads import each, thread_count
 from tightcut.flow.unaries import Unaries, widest
+
+if TYPE_CHECKING:
+    from tightcut.flow.cuda.solver import Resident
 
 _FEW_FOR_GPU = 1 << 17  # arcs that the CPU cuts sooner than a GPU
 
@@ -66,7 +69,6 @@ class GridGraph:
     """
 
     network: Network
-    _error: float
 
     def __init__(
         self,
@@ -89,8 +91,13 @@ class GridGraph:
         terms = Terms(pairwise, self.shape, domain)
         require(graph_bytes(given, terms), f"a graph of {given.size:,} pixels")
         self._numbers: list[Array] = []
-        self._gpu = _gpu_for(terms) if device == "cuda" else None
-        self._resident = self._gpu.hold(given, terms) if self._gpu else None
+        self._resident: Resident | None = None  # while the GPU has the only copy of the energy
+        self._uses_gpu = device == "cuda" and given.size * len(terms.offsets) > _FEW_FOR_GPU
+        if device == "cuda":
+            from tightcut.flow.cuda import solver
+
+            solver.check_present()
+            self._resident = solver.hold(given, terms) if self._uses_gpu else None
         if self._resident is None:
             self._set_up(given, terms)
 
@@ -103,13 +110,13 @@ class GridGraph:
         if self._resident is not None and (mask := self._resident.solve()) is not None:
             return mask
         self._come_home()
-        self._cut()
-        while not self._is_accurate(side := self.network.side):
-            finer = self.network.scale.refined(self.arcs.heaviest, self._optimum_floor + self._error)
+        side = self._cut()
+        while not (self._is_exact or self._proof.holds(side)):
+            finer = self.network.scale.refined(self.arcs.heaviest, self._proof.floor + self._proof.error)
             if finer == self.network.scale:  # costs so near 0 that floats lose their precision
                 break
             self._build(finer)
-            self._cut()
+            side = self._cut()
         return side.reshape(self.shape)
 
     def add_unary(self, index: Any, values: ArrayLike) -> None:
@@ -131,10 +138,9 @@ class GridGraph:
             if self.network.scale.dtype == np.int64:  # its supplies may have more digits than floats
                 self._build(self.network.scale)
         scale, excess = self.network.scale, self.network.excess(pixels)
-        error, self._error = self._error, math.inf  # until both bounds are right again
+        error = self._proof.suspend()
         relief = self.unaries.replace(pixels, sums, scale.unary_rule(self._is_exact), excess)
-        self._optimum_floor -= relief * scale.unit
-        self._error = error + len(pixels) * scale.unit
+        self._proof.resume(error, len(pixels), relief)
 
     def energy(self, mask: ArrayLike) -> float:
         """Return a mask's energy, an exact `int` for integer input.
@@ -151,7 +157,7 @@ class GridGraph:
     def cost(self, mask: Mask) -> float:
         """Return a mask's energy less the least that each term can be: a sum in which nothing cancels."""
         self._come_home()
-        blocks = each(partial(self._paid, mask.ravel()), self._blocks, self._threads)
+        blocks = each(partial(paid, self.unaries, self.arcs, mask.ravel()), self._blocks, self._threads)
         return sum(float(np.abs(terms, dtype=np.float64).sum()) for block in blocks for terms in block)
 
     def min_marginals(self, pixels: Array) -> Array:
@@ -162,6 +168,11 @@ class GridGraph:
         clipped = np.maximum(self.unaries.shifted(pixels[outside]) - scale.hard * scale.unit, 0)
         rises[outside] = self.network.pin_costs(pixels[outside]) * scale.unit + clipped
         return rises
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a graph works on the CPU."""
+        self._come_home()
+        return vars(self) | {"_uses_gpu": False}
 
     @property
     def _is_exact(self) -> bool:
@@ -197,43 +208,21 @@ class GridGraph:
         resident.flow.array.copy_to_host(self.network.flow)
         self._resident, self._is_pushed = None, resident.flow.is_done
 
-    def _cut(self) -> None:
-        if self._gpu and not self._is_pushed:
-            self._gpu.push_through(self.network.flow, self.arcs.steps)
+    def _cut(self) -> Mask:
+        if self._uses_gpu and not self._is_pushed:
+            from tightcut.flow.cuda.solver import push_through
+
+            push_through(self.network.flow, self.arcs.steps)
             self._is_pushed = True
         self.network.solve()
+        return self.network.side
 
     def _build(self, scale: FixedPoint) -> None:
         network = Network(math.prod(self.shape), self.arcs.steps, scale, self._threads)
         self.arcs.write(network)
-        self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
-        # Bounds on the optimum, counted from the sum of the negative unaries, and on the mask's error.
-        self._optimum_floor, self._error, self._flips_counted = 0.0, math.inf, 0
+        supplied = self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
+        self._proof = Proof(network, self.unaries, self.arcs, supplied, self._blocks, self._threads)
         self.network, self._is_pushed = network, False
-
-    def _is_accurate(self, side: Mask) -> bool:
-        """Prove the tolerance from the last proof and what changed since or, failing that, afresh."""
-        if self._is_exact:
-            return True
-        scale, flips = self.network.scale, self.network.flip_count
-        if flips > self._flips_counted:
-            worst = math.inf if scale.clips_weights else (scale.degree + 1) * scale.unit
-            self._error += (flips - self._flips_counted) * worst
-            self._flips_counted = flips
-        if self._error > TOLERANCE * self._optimum_floor:
-            blocks = each(partial(self._split, side), self._blocks, self._threads)
-            self._optimum_floor, self._error = map(sum, zip(*blocks, strict=True))
-        return self._error <= TOLERANCE * self._optimum_floor
-
-    def _split(self, side: Mask, block: Block) -> tuple[float, float]:
-        scale, (unaries, weights) = self.network.scale, self._paid(side, block)
-        first, second = scale.split(unaries, are_unaries=True), scale.split(weights, are_unaries=False)
-        return first[0] + second[0], first[1] + second[1]
-
-    def _paid(self, side: Mask, block: Block) -> tuple[Array, Array]:
-        """Return a block's unaries that a flat mask goes against, and the weights that it cuts there."""
-        unary = self.unaries.shifted(block.span)
-        return unary.compress(side[block.span] != (unary < 0)), self.arcs.cut(side, block)
 
     def _energy(self, side: Mask, block: Block) -> float:
         unary, taken = self.unaries.given(block.span), side[block.span]
@@ -242,14 +231,6 @@ class GridGraph:
                 return math.inf
             taken = taken & ~forced
         return exact_sum([unary[taken], *self.arcs.paid(side, block)])
-
-
-def _gpu_for(terms: Terms) -> ModuleType | None:
-    """Return the GPU's solver, unless the grid is too small to gain. A missing GPU is an error even then."""
-    from tightcut.flow.cuda import solver
-
-    solver.check_present()
-    return solver if math.prod(terms.shape) * len(terms.offsets) > _FEW_FOR_GPU else None
 
 
 def _axis_numbers(shape: Shape) -> list[Array]:

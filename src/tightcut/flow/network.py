@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
 import numpy as np
 
@@ -54,12 +55,6 @@ class Network:
         Bounds the capacities and the supplies.
     threads : int
         For the solves that start with no forest.
-
-    Attributes
-    ----------
-    flow : array
-        The residuals and the excesses in one, so that Ctrl-C cannot part them in a copy. Before the first
-        solve, another solver may push flow through it.
     """
 
     def __init__(self, pixels: int, steps: Array, scale: FixedPoint, threads: int = 1) -> None:
@@ -67,9 +62,8 @@ class Network:
         require(network_bytes(pixels, degree, scale.dtype.itemsize), f"a graph of {pixels:,} pixels")
         first = padding(steps)
         count, self.scale, self._count = pixels + 2 * first, scale, pixels
-        self.flow = np.zeros(count * (degree + 1), scale.dtype)
         self._state = waves.State(
-            *parts(self.flow, degree),
+            *parts(np.zeros(count * (degree + 1), scale.dtype), degree),
             steps=steps.ravel(),
             stride=0 if full_grid else degree,
             unrolled=(True,) * degree if degree in _UNROLLED and scale.dtype == np.int32 else (),
@@ -84,6 +78,14 @@ class Network:
         self._forest_is_kept = self._solving = False
 
     @property
+    def flow(self) -> Array:
+        """The residuals and the excesses as one array, so that Ctrl-C cannot part them in a copy to it.
+
+        Another solver may push flow through it before the first solve, unless this network is itself a copy.
+        """
+        return cast(Array, self._state.residual.base)
+
+    @property
     def side(self) -> Mask:
         """The last solve's flat mask, as a new array."""
         return np.unpackbits(self._side.view(np.uint8), count=self._count, bitorder="little").view(bool)
@@ -96,6 +98,10 @@ class Network:
     def flip_count(self) -> int:
         """How many times a pixel has changed sides, over all solves."""
         return int(self._state.cursor["flips"][0])
+
+    def unspent(self, span: slice) -> int:
+        """Return the sum of some pixels' positive excesses, which is true in 32 bits."""
+        return int(self._state.excess[self._state.first :][span].clip(0).sum(dtype=np.int64))
 
     def write(self, start: int, forward: Array, backward: Array, columns: slice) -> None:
         """Before the first solve, set the arcs of the pixels from `start` on. Threads may share this.

@@ -34,7 +34,11 @@ def fill(weights: DeviceArray, number: DeviceArray) -> None:
 
 @kernel
 def survey(
-    unary: DeviceArray, weights: DeviceArray, grid: tuple[DeviceArray, DeviceArray], step: int, found: DeviceArray
+    unary: DeviceArray,
+    weights: DeviceArray,
+    grid: tuple[DeviceArray, DeviceArray],
+    step: int,
+    found: DeviceArray,
 ) -> None:
     """Clear the weights that point outside a `grid`, which is its shape and its offsets.
 

@@ -81,7 +81,7 @@ def search(state: State, level: int, reach: int) -> None:
 
 @kernel
 def drain(state: State, row: int, deepest: int, round_cost: int, budget: int) -> None:
-    """Have the deficits in a `row` pull flow until the `budget` of visits is spent, in turns with the next."""
+    """Have the deficits in a `row` pull flow, and then those in the next, for a `budget` of visits."""
     grid = cuda.cg.this_grid()
     for turn in range(len(state.sizes) - 2):
         if state.sizes[turn] == 0 or budget <= 0:
