@@ -305,6 +305,23 @@ def test_a_scaled_and_padded_scan_gives_the_object_in_the_world(run, name, axes,
     np.testing.assert_allclose(affine, AFFINES[axes], atol=1e-3)
 
 
+@pytest.mark.parametrize("padding", [-3024, -32768])
+@pytest.mark.parametrize("dtype", [np.int16, np.float32])
+def test_the_library_takes_padding_for_air_too(padding, dtype):
+    (values, lump), box = ct(padding), np.s_[3:14, 17:36, 26:47]
+    given, air = values.astype(dtype), ct(-1000)[0].astype(dtype)
+    assert (tightcut.segment(given, box=box).mask != lump).sum() < 0.03 * lump.sum()
+    seeds = np.zeros(lump.shape, np.uint8)
+    seeds[8, 26, 31:39], seeds[8, 24, 8:22], seeds[8, 2, 10:40] = 1, 2, 3
+    for cut in (
+        lambda image: tightcut.segment(image[8], box=box[1:]).mask,
+        lambda image: tightcut.segment(image, foreground=seeds == 1, background=seeds > 1).mask,
+        lambda image: tightcut.segment_labels(image, seeds).labels,
+    ):
+        np.testing.assert_array_equal(cut(given), cut(air))
+    np.testing.assert_array_equal(given, values)
+
+
 def test_low_values_that_are_no_filler_stay(run):
     values = ct(-1000)[0] * np.int16(8)
     write_scan("a.nii", values)

@@ -10,6 +10,7 @@ from tightcut._memory import require
 from tightcut.segmentation.cells import Cells
 from tightcut.segmentation.inputs import Picture
 from tightcut.terms.color import ColorSpace
+from tightcut.terms.filler import filled_with_air
 
 _COARSE_SIDE = 110  # cells along a square box
 _MOST_COARSE_CELLS = 100_000  # in a volume
@@ -55,6 +56,7 @@ class Scene:
 
         reach = math.ceil(2 * size * ring)
         window = picture.values[tuple(slice(max(side.start - reach, 0), side.stop + reach) for side in box)]
+        window = filled_with_air(window) if window.shape[-1] == 1 else window
         self._shape = window.shape[:-1]
         corner = [min(side.start, reach) for side in box]
         self._box = tuple(slice(at, at + n) for at, n in zip(corner, self.box_shape, strict=True))

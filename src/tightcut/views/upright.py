@@ -10,9 +10,8 @@ from PIL import Image
 from tightcut._arrays import Array, Box
 from tightcut.files.volume import Scan
 from tightcut.segmentation.inputs import clipped_box
+from tightcut.terms.filler import filled_with_air
 from tightcut.views.slices import VIEWS, draw_slices
-
-_AIR, _AIR_SPREAD, _FAT = -1000, 100, -200  # Hounsfield units
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ class UprightScan:
         self._flat = tuple(axis for axis, length in enumerate(self._shape) if length == 1)[:1]
         self._kept = [axis for axis in range(3) if axis not in self._flat]
 
-        self.values = _padded_with_air(self.turned(scan.values))
+        self.values = filled_with_air(self.turned(scan.values))
         self.channel_axis = None if scan.channel_axis is None else -1
         # Formats keep a spacing to different precisions. A decimal rounding would tie on sizes like 0.78125.
         self.spacing = np.exp2(np.round(np.log2(self._sides[self._kept]) * 1024) / 1024).tolist()
@@ -88,17 +87,3 @@ class UprightScan:
 
     def _solid(self, box: Box) -> Box:
         return (*box[: self._flat[0]], slice(0, 1), *box[self._flat[0] :]) if self._flat else box
-
-
-def _padded_with_air(values: Array) -> Array:
-    """Turn the filler around a CT's field of view, such as -3024, into air.
-
-    Beside it all tissues would look alike, and the rim of real air would stand out as an object.
-    """
-    least = values.min().item()
-    if not (least < _AIR - _AIR_SPREAD and values.max() > _FAT):
-        return values
-    filler = values == least
-    if np.count_nonzero(filler) < 0.9 * np.count_nonzero(values < _AIR - _AIR_SPREAD):
-        return values  # real values reach so low
-    return np.where(filler, values.dtype.type(_AIR), values)
