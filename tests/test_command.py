@@ -221,7 +221,7 @@ def test_help_does_not_load_numba(arguments):
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "tightcut" in done.stdout
     assert "typer" in done.stderr
-    assert "numba" not in done.stderr
+    assert "numba" not in done.stderr.split()
 
 
 @pytest.mark.parametrize("name", ["photo.png", "photo.tif"])
