@@ -94,6 +94,7 @@ def all_large(monkeypatch):
         (network, "_MANY", 1),
         (threads, "_LEAST_SHARE", 4),
         (slabs, "_THINNEST", 2),
+        (slabs, "_CACHED", 50),
         (domain, "_SLICE", 7),
         (tightness, "_SLICE", 3),
         (silhouettes, "_SLICE", 11),

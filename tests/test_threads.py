@@ -17,6 +17,7 @@ def small_shares(monkeypatch):
     monkeypatch.setattr(threads, "_LEAST_SHARE", 4)
     monkeypatch.setattr(blocks, "_BLOCK", 101)
     monkeypatch.setattr(slabs, "_THINNEST", 2)
+    monkeypatch.setattr(slabs, "_CACHED", 600)
 
 
 def watch_advance(monkeypatch, see):

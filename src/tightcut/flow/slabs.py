@@ -11,6 +11,7 @@ from tightcut.flow import edges, waves
 from tightcut.flow.threads import each, exhaust
 
 _SLABS_EACH = 2  # evens out the threads' loads; more cost more to join than they save
+_CACHED, _MOST_ALONE = 1 << 20, 4  # one thread too gains from slabs that about fit the last cache
 _THINNEST = 4  # in longest steps
 
 
@@ -19,10 +20,10 @@ class Slabs:
 
     def __init__(self, state: waves.State, threads: int) -> None:
         self.state, self._threads = state, threads
-        self._reach = int(state.steps.max(initial=0)) if threads > 1 else 0
-        length, count = len(state.excess) - 2 * state.first, 1
-        if self._reach:
-            count = max(min(threads * _SLABS_EACH, length // (_THINNEST * self._reach)), 1)
+        length = len(state.excess) - 2 * state.first
+        wanted = threads * _SLABS_EACH if threads > 1 else min(length // _CACHED, _MOST_ALONE)
+        self._reach = int(state.steps.max(initial=0)) if wanted > 1 else 0
+        count = max(min(wanted, length // (_THINNEST * self._reach)), 1) if self._reach else 1
         self._bounds = [state.first + length * index // count for index in range(count + 1)]
         self._closed: set[int] = set()
 
