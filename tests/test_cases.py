@@ -322,6 +322,23 @@ def test_the_library_takes_padding_for_air_too(padding, dtype):
     np.testing.assert_array_equal(given, values)
 
 
+@pytest.mark.parametrize("blur", [0, 0.7, 1.2])
+def test_a_drawing_in_the_whole_range_of_int16_is_no_ct(blur):
+    disc = np.hypot(*(np.indices((200, 200)) - 100)) < 30
+    grey = ndimage.gaussian_filter(255.0 * disc, blur).round()
+    found, expected = (
+        tightcut.segment(image, box=(66, 66, 135, 135)).mask
+        for image in ((257 * grey - 32768).astype(np.int16), grey.astype(np.uint8))
+    )
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_drawing_in_a_cts_range_is_no_ct():
+    radius = np.hypot(*(np.indices((200, 200)) - 100))
+    image = -2000 + 1000 * (radius < 30) + 1000 * (radius < 11)
+    np.testing.assert_array_equal(tightcut.segment(image, box=(66, 66, 135, 135)).mask, radius < 30)
+
+
 def test_low_values_that_are_no_filler_stay(run):
     values = ct(-1000)[0] * np.int16(8)
     write_scan("a.nii", values)

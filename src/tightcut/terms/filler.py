@@ -5,7 +5,8 @@ import numpy as np
 from tightcut._arrays import Array
 from tightcut._memory import require
 
-_AIR, _AIR_SPREAD, _FAT = -1000, 100, -200  # Hounsfield units
+_BELOW_AIR, _AIR, _FAT, _ABOVE_BONE = -1100, -1000, -200, 3100  # Hounsfield units
+_SAMPLES, _DRAWN_LEVELS = 4000, 8  # a drawing has few levels, and a scan has noise
 
 
 def filled_with_air(values: Array) -> Array:
@@ -16,10 +17,13 @@ def filled_with_air(values: Array) -> Array:
     if values.dtype.kind not in "if":
         return values
     least = values.min().item()
-    if not (least < _AIR - _AIR_SPREAD and values.max() > _FAT):
+    if not (least < _BELOW_AIR and values.max() > _FAT):
+        return values
+    if len(np.unique(values.flat[:: values.size // _SAMPLES | 1])) <= _DRAWN_LEVELS:
         return values
     require((2 + values.itemsize) * values.size, f"a copy of {values.size:,} voxels")
-    filler = values == least
-    if np.count_nonzero(filler) < 0.9 * np.count_nonzero(values < _AIR - _AIR_SPREAD):
-        return values  # real values reach so low
-    return np.where(filler, values.dtype.type(_AIR), values)
+    low, fillers = values < _BELOW_AIR, np.count_nonzero(values == least)
+    strays = np.count_nonzero(low) - fillers + np.count_nonzero(values > _ABOVE_BONE)
+    if strays > 0.1 * min(fillers, values.size - fillers):  # no CT, or one whose real values reach so low
+        return values
+    return np.where(low, values.dtype.type(_AIR), values)
