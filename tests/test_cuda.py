@@ -16,7 +16,7 @@ from tightcut import GridGraph, SparseDomain
 from tightcut.flow import blocks, graph, waves
 
 pytest.importorskip("numba_cuda")
-from tightcut.flow.cuda import device, pushing, rounds
+from tightcut.flow.cuda import costs, device, pushing, rounds, solver
 
 SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
 SEEDS, PIXELS = (3, 60) if SIMULATED else (25, 30_000)
@@ -87,6 +87,18 @@ def test_the_gpu_writes_the_cpus_network_bit_for_bit(dtype, power, block, monkey
     np.testing.assert_array_equal(gpu._resident.flow.array.copy_to_host(), cpu.network.flow, strict=True)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
+def test_the_gpu_proves_what_the_cpu_does_even_at_the_ends_of_a_type(dtype):
+    top = 2**63 if dtype == np.int64 else 2**31
+    unary = np.array([-top, top - 1, top - 1, 1 - top, top - 1, top - 1, -50, 1], dtype)
+    cpu, gpu = both(unary, {(1,): np.array([1, 1, 0, 1, 1, 0, 1e-13, 0]) * 500 * float(top)})
+    cpu.network.solve()
+    gpu._resident.flow.push()
+    bounds = gpu._resident.read(device.empty(8, bool))
+    assert bounds == pytest.approx(cpu._proof.by_terms(cpu.network.side), rel=1e-12)
+    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+
+
 @pytest.mark.parametrize("sparse", [False, True])
 def test_the_gpu_leaves_the_cpu_no_flow_to_push(sparse, monkeypatch):
     monkeypatch.setattr(pushing, "_TURNS", 3)  # so that searches and drains span several launches
@@ -115,19 +127,30 @@ def test_the_cpu_finishes_what_the_gpu_is_slow_at(patience, monkeypatch):
     assert gpu._resident is None
 
 
-@pytest.mark.parametrize("name", ["label", "search", "drain"])
-def test_ctrl_c_loses_nothing(name, monkeypatch):
-    launch = getattr(rounds, name)
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        (costs, "write"),
+        (rounds, "label"),
+        (rounds, "search"),
+        (rounds, "drain"),
+        (costs, "read"),
+        (GridGraph, "_set_up"),
+        (solver.Resident, "hand_over"),
+    ],
+)
+def test_ctrl_c_loses_nothing(owner, name, monkeypatch):
+    cpu, gpu = both(*smooth_problem(1, (9, 9)))
+    step = getattr(owner, name)
 
     def interrupted(*arguments):
-        launch(*arguments)
-        monkeypatch.setattr(rounds, name, launch)
+        step(*arguments)
+        monkeypatch.setattr(owner, name, step)
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(rounds, name, interrupted)
-    cpu, gpu = both(*smooth_problem(1, (9, 9)))
+    monkeypatch.setattr(owner, name, interrupted)
     with pytest.raises(KeyboardInterrupt):
-        gpu.solve()
+        gpu.energy(gpu.solve())
     np.testing.assert_array_equal(gpu.solve(), cpu.solve())
 
 

@@ -51,6 +51,13 @@ class FixedPoint:
         light = np.count_nonzero(sample[sample < np.float64(self.unit / TOLERANCE)])
         return self.refined(heaviest, math.inf) if light > _MANY_LIGHT * len(sample) else self
 
+    def needed(self, heaviest: float, floor: float, error: float) -> "FixedPoint":
+        """Return this scale if a cut's bounds prove the tolerance, and else a finer one.
+
+        There is none for costs so near 0 that floats lose their precision.
+        """
+        return self if error <= TOLERANCE * floor else self.refined(heaviest, floor + error)
+
     def refined(self, heaviest: float, cost: float) -> "FixedPoint":
         """Choose 64 bits, given some cut's `cost`: a weight far above it is never cut, and can be clipped."""
         ceiling, bits = min(heaviest or math.inf, 16 * cost), _wide_bits(self.degree)
@@ -129,8 +136,9 @@ def _wide_bits(degree: int) -> int:
 @helper
 def parted(cost: Any, unit: float, top: float) -> tuple[float, float]:
     """Return what rounding keeps of a cost's size, and what it takes off."""
-    rounded = math.floor(min(abs(cost) / unit, top)) * unit
-    return rounded, abs(cost) - rounded
+    size = abs(np.float64(cost))  # the least integer has no opposite
+    rounded = math.floor(min(size / unit, top)) * unit
+    return rounded, size - rounded
 
 
 @kernel

@@ -50,7 +50,7 @@ class GridGraph:
         The most threads to use; by default, one for each core. The mask does not depend on it.
     device : "cpu" or "cuda"
         "cuda" has an NVIDIA GPU push the flow of a large grid's first cut, and needs the extra of that name.
-        The mask is the same. Edits, and whatever flow the GPU is slow at, are left to the CPU.
+        The mask is the same. The CPU mends that cut after edits, and finishes flow that the GPU is slow at.
 
     Notes
     -----
@@ -111,10 +111,7 @@ class GridGraph:
             return mask
         self._come_home()
         side = self._cut()
-        while not (self._is_exact or self._proof.holds(side)):
-            finer = self.network.scale.refined(self.arcs.heaviest, self._proof.floor + self._proof.error)
-            if finer == self.network.scale:  # costs so near 0 that floats lose their precision
-                break
+        while not self._is_exact and (finer := self._proof.scale_needed(side)) != self.network.scale:
             self._build(finer)
             side = self._cut()
         return side.reshape(self.shape)
@@ -205,8 +202,8 @@ class GridGraph:
         self._set_up(*resident.energy())
         if resident.scale != self.network.scale:
             self._build(resident.scale)
-        resident.flow.array.copy_to_host(self.network.flow)
-        self._resident, self._is_pushed = None, resident.flow.is_done
+        self._is_pushed = resident.hand_over(self.network.flow)
+        self._resident = None
 
     def _cut(self) -> Mask:
         if self._uses_gpu and not self._is_pushed:
@@ -221,8 +218,8 @@ class GridGraph:
         network = Network(math.prod(self.shape), self.arcs.steps, scale, self._threads)
         self.arcs.write(network)
         supplied = self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
-        self._proof = Proof(network, self.unaries, self.arcs, supplied, self._blocks, self._threads)
-        self.network, self._is_pushed = network, False
+        proof = Proof(network, self.unaries, self.arcs, supplied, self._blocks, self._threads)
+        self.network, self._proof, self._is_pushed = network, proof, False
 
     def _energy(self, side: Mask, block: Block) -> float:
         unary, taken = self.unaries.given(block.span), side[block.span]

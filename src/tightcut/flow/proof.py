@@ -8,7 +8,7 @@ import numpy as np
 from tightcut._arrays import Array, Mask
 from tightcut.flow.arcs import Arcs
 from tightcut.flow.blocks import Block
-from tightcut.flow.fixed_point import TOLERANCE
+from tightcut.flow.fixed_point import TOLERANCE, FixedPoint
 from tightcut.flow.network import Network
 from tightcut.flow.threads import each
 from tightcut.flow.unaries import Unaries
@@ -40,8 +40,8 @@ class Proof:
         # Until an edit, the flow is what has gone of this. A few blocks are as soon proven term by term.
         self._supplied = supplied if network.scale.dtype == np.int32 and len(blocks) > 4 else 0
 
-    def holds(self, side: Mask) -> bool:
-        """Prove a solved network's mask from the last proof, from its flow, or else term by term."""
+    def scale_needed(self, side: Mask) -> FixedPoint:
+        """Return the network's own scale if its mask is proven: as last time, by its flow or term by term."""
         scale, flips = self._network.scale, self._network.flip_count
         if flips > self._flips_counted:
             worst = math.inf if scale.clips_weights else (scale.degree + 1) * scale.unit
@@ -53,7 +53,7 @@ class Proof:
             self.floor, self.error = float(supplied - unspent) * scale.unit, float(terms) * scale.unit
         if self.error > TOLERANCE * self.floor:
             self.floor, self.error = self.by_terms(side)
-        return self.error <= TOLERANCE * self.floor
+        return scale.needed(self._arcs.heaviest, self.floor, self.error)
 
     def by_terms(self, side: Mask) -> tuple[float, float]:
         """Return the tightest `floor` and `error`."""

@@ -9,7 +9,7 @@ from tightcut.flow.arcs import sample_step
 from tightcut.flow.cuda import costs
 from tightcut.flow.cuda.device import DeviceArray, check_present, copy, empty
 from tightcut.flow.cuda.pushing import Flow
-from tightcut.flow.fixed_point import TOLERANCE, FixedPoint
+from tightcut.flow.fixed_point import FixedPoint
 from tightcut.flow.network import padding
 from tightcut.flow.pairwise import Terms
 from tightcut.flow.unaries import widest
@@ -63,22 +63,43 @@ class Resident:
         self._unary, self._weights, self._heaviest = unary, weights, heaviest
         self._shape, self._offsets, self._steps = terms.shape, terms.offsets, terms.steps()
         self._is_exact = unary.dtype.kind == weights.dtype.kind == "i"
-        self._build(scale)
+        self.scale = scale
+        self._flow: Flow | None = None
 
     def solve(self) -> Mask | None:
-        """Return the mask, proven as `GridGraph` does, or None if the CPU has to finish."""
-        while True:
-            self.flow.push()
-            if not self.flow.is_maximal:
-                return None
-            scale, mask, sums = self.scale, empty(len(self._unary), np.bool_), copy(np.zeros(2))
-            rule = scale.unit, scale.top(of_unaries=True), scale.top(of_unaries=False)
-            costs.read(self.flow.state, self._unary, self._weights, rule, mask, sums)
-            floor, error = sums.copy_to_host().tolist()
-            is_proven = self._is_exact or error <= TOLERANCE * floor
-            if is_proven or (finer := scale.refined(self._heaviest, floor + error)) == scale:
+        """Return the proven mask, or None if the CPU has to finish."""
+        mask = empty(len(self._unary), np.bool_)
+        while self._push():
+            bounds = self.read(mask)
+            if self._is_exact or (finer := self.scale.needed(self._heaviest, *bounds)) == self.scale:
                 return np.asarray(mask.copy_to_host().reshape(self._shape))
-            self._build(finer)
+            self.scale, self._flow = finer, None
+        return None
+
+    @property
+    def flow(self) -> Flow:
+        """It is built when needed, so that the GPU never holds two."""
+        if self._flow is None:
+            scale, count = self.scale, math.prod(self._shape) + 2 * padding(self._steps)
+            flow = Flow(empty(count * (len(self._steps) + 1), scale.dtype), self._steps)
+            rules = scale.unary_rule(self._is_exact), scale.weight_rule(self._weights.dtype.kind == "i")
+            costs.write(flow.state, self._unary, self._weights, *rules)
+            self._flow = flow
+        return self._flow
+
+    def read(self, mask: DeviceArray) -> list[float]:
+        """Write a maximal flow's mask, and return its bounds as `Proof.by_terms` does."""
+        scale, sums = self.scale, copy(np.zeros(2))
+        rule = scale.unit, scale.top(of_unaries=True), scale.top(of_unaries=False)
+        costs.read(self.flow.state, self._unary, self._weights, rule, mask, sums)
+        return list(map(float, sums.copy_to_host()))
+
+    def hand_over(self, flow: Array) -> bool:
+        """Copy any flow so far to a `Network.flow` of the same scale. Return whether the GPU is done."""
+        if self._flow is None:
+            return False
+        self._flow.array.copy_to_host(flow)
+        return self._flow.is_done
 
     def energy(self) -> tuple[Array, Terms]:
         """Return the energy as `hold` took it."""
@@ -86,9 +107,6 @@ class Resident:
         terms = Terms(dict(zip(self._offsets, weights, strict=True)), self._shape)
         return self._unary.copy_to_host().reshape(self._shape), terms
 
-    def _build(self, scale: FixedPoint) -> None:
-        count = math.prod(self._shape) + 2 * padding(self._steps)
-        flow = Flow(empty(count * (len(self._steps) + 1), scale.dtype), self._steps)
-        rules = scale.unary_rule(self._is_exact), scale.weight_rule(self._weights.dtype.kind == "i")
-        costs.write(flow.state, self._unary, self._weights, *rules)
-        self.flow, self.scale = flow, scale
+    def _push(self) -> bool:
+        self.flow.push()
+        return self.flow.is_maximal
