@@ -90,13 +90,15 @@ def test_the_gpu_writes_the_cpus_network_bit_for_bit(dtype, power, block, monkey
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
 def test_the_gpu_proves_what_the_cpu_does_even_at_the_ends_of_a_type(dtype):
     top = 2**63 if dtype == np.int64 else 2**31
-    unary = np.array([-top, top - 1, top - 1, 1 - top, top - 1, top - 1, -50, 1], dtype)
-    cpu, gpu = both(unary, {(1,): np.array([1, 1, 0, 1, 1, 0, 1e-13, 0]) * 500 * float(top)})
+    unary = np.array([1 - top, top - 1, top - 1, 1 - top, top - 1, top - 1, -50, 1], dtype)
+    pairwise = {(1,): np.array([1, 1, 0, 1, 1, 0, 1e-13, 0]) * 500 * float(top)}
+    cpu, gpu = both(unary, pairwise)
     cpu.network.solve()
     gpu._resident.flow.push()
     bounds = gpu._resident.read(device.empty(8, bool))
     assert bounds == pytest.approx(cpu._proof.by_terms(cpu.network.side), rel=1e-12)
-    np.testing.assert_array_equal(gpu.solve(), cpu.solve())
+    unary[0] = -top
+    np.testing.assert_array_equal(*(each.solve() for each in both(unary, pairwise)))
 
 
 @pytest.mark.parametrize("sparse", [False, True])

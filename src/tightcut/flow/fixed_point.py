@@ -136,9 +136,8 @@ def _wide_bits(degree: int) -> int:
 @helper
 def parted(cost: Any, unit: float, top: float) -> tuple[float, float]:
     """Return what rounding keeps of a cost's size, and what it takes off."""
-    size = abs(np.float64(cost))  # the least integer has no opposite
-    rounded = math.floor(min(size / unit, top)) * unit
-    return rounded, size - rounded
+    rounded = math.floor(min(abs(cost) / unit, top)) * unit
+    return rounded, abs(cost) - rounded
 
 
 @kernel

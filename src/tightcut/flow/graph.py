@@ -22,7 +22,7 @@ from tightcut.flow.unaries import Unaries, widest
 if TYPE_CHECKING:
     from tightcut.flow.cuda.solver import Resident
 
-_FEW_FOR_GPU = 1 << 17  # arcs that the CPU cuts sooner than a GPU
+_FEW_FOR_GPU = 1 << 18  # edges that the CPU cuts sooner than a GPU
 
 
 def graph_bytes(unary: Array, terms: Terms) -> int:

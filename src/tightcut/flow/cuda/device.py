@@ -70,18 +70,6 @@ def shared(function: Function) -> Function:
     return cast(Function, njit(source)) if _SIMULATED else helper(source)
 
 
-@helper
-def claim(counts: DeviceArray, index: int) -> Any:
-    """In a kernel, add 1 to a count and return what it was. A warp asks once, or all would queue there."""
-    if _SIMULATED:  # it has no warps
-        return cuda.atomic.add(counts, index, 1)
-    peers, start = cuda.match_any_sync(cuda.activemask(), index), 0
-    rank = cuda.popc(peers & cuda.lanemask_lt())
-    if rank == 0:
-        start = cuda.atomic.add(counts, index, cuda.popc(peers))
-    return cuda.shfl_sync(peers, start, cuda.ffs(peers) - 1) + rank
-
-
 @functools.cache
 def _spread(compiled: Any, blocks: int) -> Callable[..., None]:
     with warnings.catch_warnings():

@@ -15,7 +15,7 @@ from tightcut.flow.network import padding, parts
 _TURNS = 1024  # rounds between two returns to Python
 _ROUND = 20_000  # node visits that take as long as the threads' waiting for one another
 _LAUNCH = 32  # rounds that take as long as a return to Python
-_SWEPT = 0.075  # visits that take as long as labelling one node
+_SWEPT, _SEARCHED = 0.075, 0.5  # visits that take as long as labelling one node, and searching from one
 _PATIENCE = 16  # nodes for each round that we grant: the CPU often solves them in that time
 _LEAST_PATIENCE = 1 << 13
 
@@ -52,7 +52,7 @@ class Flow:
             rounds.search(state, level, reach)
             sizes, deficits = self._read()
             done = sizes[:-1]
-            level, cost = level + len(done), cost + done.sum() + _ROUND * len(done)
+            level, cost = level + len(done), cost + _SEARCHED * done.sum() + _ROUND * len(done)
             if not sizes[-1]:
                 self.is_maximal = not deficits
                 return level, deficits, int(cost)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from numba import cuda
 
-from tightcut.flow.cuda.device import DeviceArray, claim, helper, kernel
+from tightcut.flow.cuda.device import DeviceArray, helper, kernel
 from tightcut.flow.waves import FREE, SPARE
 
 DEFICITS = 2  # the row of `lists` that a search fills with them; its levels take turns in the other two
@@ -32,7 +32,7 @@ def _neighbour(state: State, node: int, direction: int) -> Any:
 
 @helper
 def _append(state: State, row: int, size: int, node: int) -> None:
-    state.lists[row, claim(state.sizes, size)] = node
+    state.lists[row, cuda.atomic.add(state.sizes, size, 1)] = node
 
 
 @helper

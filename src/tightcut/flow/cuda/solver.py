@@ -30,7 +30,10 @@ def hold(unary: Array, terms: Terms) -> "Resident | None":
         return None
     wide = widest(unary, "unary")
     narrow = np.int32 if wide is np.int64 else np.float32
-    flat = copy(np.ascontiguousarray(unary, narrow if np.can_cast(unary.dtype, narrow) else wide).ravel())
+    plain = np.ascontiguousarray(unary, narrow if np.can_cast(unary.dtype, narrow) else wide).ravel()
+    if wide is np.int64 and terms.dtype.kind == "f" and plain.min() == -(1 << 8 * plain.itemsize - 1):
+        return None  # the proof takes each cost's size, and the least integer has no opposite
+    flat = copy(plain)
     weights = empty((len(terms.offsets), unary.size), terms.dtype)
     for pair, (values,) in enumerate(given.values() for given in terms.given):
         with np.errstate(over="ignore"):
