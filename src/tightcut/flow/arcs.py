@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from tightcut._arrays import Array, Mask
-from tightcut.flow.blocks import Block
+from tightcut.flow.blocks import Block, are_many
 from tightcut.flow.fixed_point import check_whole
 from tightcut.flow.network import Network
 from tightcut.flow.packed import PackedWeights
@@ -17,7 +17,7 @@ from tightcut.flow.threads import each
 
 def packs(terms: Terms) -> bool:
     """Whether the weights are worth packing, and can be."""
-    return len(terms.blocks) > 4 and not terms.tables and terms.dtype != np.float64
+    return are_many(terms.blocks) and not terms.tables and terms.dtype != np.float64
 
 
 def sample_step(terms: Terms) -> int:

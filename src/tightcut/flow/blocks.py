@@ -43,6 +43,11 @@ def blocks(shape: Shape) -> list[Block]:
     return found
 
 
+def are_many(found: list[Block]) -> bool:
+    """Whether a grid is large enough to repay the ways of saving memory and passes over it."""
+    return len(found) > 4
+
+
 def spans(count: int, length: int) -> list[slice]:
     """Cut `range(count)` into slices."""
     return [slice(start, min(start + length, count)) for start in range(0, count, length)]

@@ -217,8 +217,8 @@ class GridGraph:
     def _build(self, scale: FixedPoint) -> None:
         network = Network(math.prod(self.shape), self.arcs.steps, scale, self._threads)
         self.arcs.write(network)
-        supplied = self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
-        proof = Proof(network, self.unaries, self.arcs, supplied, self._blocks, self._threads)
+        self.unaries.write(scale.unary_rule(self._is_exact), network.excess())
+        proof = Proof(network, self.unaries, self.arcs, self._blocks, self._threads)
         self.network, self._proof, self._is_pushed = network, proof, False
 
     def _energy(self, side: Mask, block: Block) -> float:

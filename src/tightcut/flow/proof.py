@@ -7,7 +7,7 @@ import numpy as np
 
 from tightcut._arrays import Array, Mask
 from tightcut.flow.arcs import Arcs
-from tightcut.flow.blocks import Block
+from tightcut.flow.blocks import Block, are_many
 from tightcut.flow.fixed_point import TOLERANCE, FixedPoint
 from tightcut.flow.network import Network
 from tightcut.flow.threads import each
@@ -21,7 +21,7 @@ def paid(unaries: Unaries, arcs: Arcs, side: Mask, block: Block) -> tuple[Array,
 
 
 class Proof:
-    """Bounds for a new network, whose positive supplies add up to `supplied`.
+    """Bounds for a new network, through which no flow has gone yet.
 
     Attributes
     ----------
@@ -32,13 +32,15 @@ class Proof:
     """
 
     def __init__(
-        self, network: Network, unaries: Unaries, arcs: Arcs, supplied: int, blocks: list[Block], threads: int
+        self, network: Network, unaries: Unaries, arcs: Arcs, blocks: list[Block], threads: int
     ) -> None:
         self._network, self._unaries, self._arcs = network, unaries, arcs
         self._blocks, self._threads = blocks, threads
         self.floor, self.error, self._flips_counted = 0.0, math.inf, 0
         # Until an edit, the flow is what has gone of this. A few blocks are as soon proven term by term.
-        self._supplied = supplied if network.scale.dtype == np.int32 and len(blocks) > 4 else 0
+        self._supplied = 0
+        if are_many(blocks) and network.scale.dtype == np.int32 and not (unaries.whole and arcs.whole):
+            self._supplied = sum(each(lambda block: network.unspent(block.span), blocks, threads))
 
     def scale_needed(self, side: Mask) -> FixedPoint:
         """Return the network's own scale if its mask is proven: as last time, by its flow or term by term."""

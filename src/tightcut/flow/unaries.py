@@ -7,7 +7,7 @@ import numpy as np
 
 from tightcut._arrays import Array
 from tightcut._jit import helper, kernel
-from tightcut.flow.blocks import Block
+from tightcut.flow.blocks import Block, are_many
 from tightcut.flow.fixed_point import Rule
 from tightcut.flow.pages import unwritten
 from tightcut.flow.threads import each
@@ -30,7 +30,7 @@ class Unaries:
     def __init__(self, given: Array, blocks: list[Block], shift: Array | None, threads: int) -> None:
         self._shift, self._blocks, self._threads = shift, blocks, threads
         dtype = widest(given, "unary")
-        self._narrow = np.empty(given.size, given.dtype) if given.itemsize < 8 and len(blocks) > 4 else None
+        self._narrow = np.empty(given.size, given.dtype) if given.itemsize < 8 and are_many(blocks) else None
         self._wide: Array = (
             np.empty(given.size, dtype) if self._narrow is None else unwritten(given.size, dtype, zeros=True)
         )
@@ -64,10 +64,9 @@ class Unaries:
         with np.errstate(over="ignore"):
             return np.asarray(unary + self._shift[pixels])
 
-    def write(self, rule: Rule, excess: Array) -> int:
-        """Give a new network its supplies. Return the sum of the positive ones, which is true in 32 bits."""
-        blocks, threads = self._blocks, self._threads
-        return sum(each(lambda at: _write(self.shifted(at.span), rule, excess[at.span]), blocks, threads))
+    def write(self, rule: Rule, excess: Array) -> None:
+        """Give a new network its supplies."""
+        each(lambda at: _write(self.shifted(at.span), rule, excess[at.span]), self._blocks, self._threads)
 
     def sums(self, pixels: Array, amounts: Array) -> Array:
         """Return some pixels' unaries plus one amount, or one for each. Refuse what no unary can be."""
@@ -101,13 +100,9 @@ def supply(cost: Any, rule: Any) -> Any:
 
 
 @kernel
-def _write(costs: Array, rule: Rule, excess: Array) -> int:
-    total = 0
+def _write(costs: Array, rule: Rule, excess: Array) -> None:
     for pixel in range(len(costs)):
         excess[pixel] = supply(costs[pixel], rule)
-    for pixel in range(len(costs)):
-        total += max(excess[pixel], 0)
-    return total
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tightcut._arrays import Array
+from tightcut._arrays import Array, distinct
 from tightcut._memory import require
 
 _BELOW_AIR, _AIR, _FAT, _ABOVE_BONE = -1100, -1000, -200, 3100  # Hounsfield units
@@ -19,7 +19,7 @@ def filled_with_air(values: Array) -> Array:
     least = values.min().item()
     if not (least < _BELOW_AIR and values.max() > _FAT):
         return values
-    if len(np.unique(values.flat[:: values.size // _SAMPLES | 1])) <= _DRAWN_LEVELS:
+    if len(distinct(values.flat[:: values.size // _SAMPLES | 1])) <= _DRAWN_LEVELS:
         return values
     require((2 + values.itemsize) * values.size, f"a copy of {values.size:,} voxels")
     low, fillers = values < _BELOW_AIR, np.count_nonzero(values == least)

@@ -11,6 +11,7 @@ from tightcut._jit import summing_kernel
 from tightcut.flow.domain import SparseDomain
 from tightcut.segmentation.appearance import ColorModel
 from tightcut.terms.clusters import Clusters
+from tightcut.terms.contrast import squared_differences
 from tightcut.terms.geodesic import geodesic_distances
 
 INNER, RING = 48, 4  # every box is stretched to a square of bins, with a ring of more around it
@@ -52,8 +53,8 @@ def cues_of(cell_colors: Array, cell_clear: Mask, box: Box, grain: float) -> Cue
     beyond = past_edge.ravel()
     around = ~(_IN_BOX | beyond)
 
-    changes = np.square(colors.take(_next_bins(), axis=1) - colors[:, None])
-    squares, hue_squares = changes.sum(axis=0), changes[1:].sum(axis=0)
+    squares = squared_differences(colors, _steps())
+    hue_squares = squared_differences(colors[1:], _steps())
     edges, usual_roughness = np.sqrt(squares), roughness.mean() / 2 + np.float32(0.1)
     usual_edge = edges.mean() + np.float32(0.1)
     edges /= usual_edge
@@ -92,12 +93,6 @@ def _oddness(colors: Array, around: Array, grain: float) -> Array:
 @functools.cache
 def _steps() -> Array:
     return SparseDomain((SIDE, SIDE), np.arange(SIDE * SIDE)).links([(0, 1), (1, 0)])[0]
-
-
-@functools.cache
-def _next_bins() -> Array:
-    """Return the bin to the right of each and the one below it, or its own at the edge."""
-    return np.ascontiguousarray(np.arange(SIDE * SIDE) + _steps()[:, ::2].T)
 
 
 def _spans(box: slice, length: int) -> Array:
